@@ -1,0 +1,1 @@
+"""Recommendations from a log of clicks or purchases, with Graph Trend Filtering Networks."""

@@ -1,0 +1,64 @@
+"""A log as arrays of row numbers, and the graph that it makes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gtnrec.data.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    """Events sorted by user, item and time. All the events of one user and item make one edge."""
+
+    users: Vocabulary
+    items: Vocabulary
+    user: np.ndarray  # int32 rows of `users`
+    item: np.ndarray  # int32 rows of `items`
+    time: np.ndarray | None = None  # int64 microseconds since 1970, UTC
+    weight: np.ndarray | None = None  # float32, finite and above zero
+    item_names: np.ndarray | None = None  # object array of str by item row; "" where there is none
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    def select(self, events: np.ndarray) -> Self:
+        """The chosen events, in the order given, with every id keeping its row."""
+        return replace(
+            self,
+            user=self.user[events],
+            item=self.item[events],
+            time=None if self.time is None else self.time[events],
+            weight=None if self.weight is None else self.weight[events],
+        )
+
+    def sorted(self) -> Self:
+        """Put events that were given in any order into the order that this class requires."""
+        pair = self.user.astype(np.int64) * len(self.items) + self.item
+        return self.select(np.lexsort([key for key in (self.weight, self.time, pair) if key is not None]))
+
+    @cached_property
+    def edge_starts(self) -> np.ndarray:
+        """The first event of each edge."""
+        new = np.ones(len(self), dtype=bool)
+        new[1:] = (self.user[1:] != self.user[:-1]) | (self.item[1:] != self.item[:-1])
+        return np.flatnonzero(new)
+
+    @cached_property
+    def edge_user(self) -> np.ndarray:
+        return self.user[self.edge_starts]
+
+    @cached_property
+    def edge_item(self) -> np.ndarray:
+        return self.item[self.edge_starts]
+
+    @cached_property
+    def indptr(self) -> np.ndarray:
+        """User u's edges are `indptr[u]:indptr[u + 1]`."""
+        return np.searchsorted(self.edge_user, np.arange(len(self.users) + 1, dtype=np.int32))
