@@ -1,0 +1,55 @@
+"""One thread budget for kernels, torch, BLAS and DuckDB.
+
+Kernels are serial and release the GIL; they run side by side on the pool here. Numba's own pools
+abort under concurrent callers, die in forked children and reset torch's thread count.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_budget: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def count() -> int:
+    """The threads that the current call may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _budget.get() or cores or 1
+
+
+@contextmanager
+def limit(threads: int | None) -> Iterator[None]:
+    """Hold every library that is loaded by now to `threads`, and restore each afterwards."""
+    from threadpoolctl import threadpool_limits
+
+    with ExitStack() as stack:
+        if threads is not None:
+            stack.callback(_budget.reset, _budget.set(threads))
+            if torch := sys.modules.get("torch"):
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(threads)
+            stack.enter_context(threadpool_limits(threads))
+        yield
+
+
+def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """Run one part on this thread and each other part on the pool. Give at most `count()` parts."""
+    futures = [_pool(os.getpid()).submit(task, part) for part in parts[1:]]
+    try:
+        return [task(parts[0]), *(future.result() for future in futures)]
+    finally:
+        wait(futures)  # no kernel may still be writing once the caller goes on
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool without its threads.
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="gtnrec")
