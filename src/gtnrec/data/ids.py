@@ -1,0 +1,60 @@
+"""Columns of ids, in SQL: which values count, and the row number that each one gets."""
+
+import re
+
+import numpy as np
+
+from gtnrec.data.database import Database
+from gtnrec.data.sources import Table
+from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.errors import InputError
+
+_INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
+_FLOAT = ("FLOAT", "DOUBLE")
+_PLACEHOLDERS = r"('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', 'guest', 'anonymous', 'unknown')"
+
+
+def text_sql(value: str) -> str:
+    """A value as text, verbatim, or NULL if it is blank."""
+    text = f"{value}::VARCHAR"
+    # Few values start with white space, and only those need the slower test.
+    return rf"CASE WHEN {text} >= '!' OR regexp_matches({text}, '\S') THEN {text} END"
+
+
+def id_sql(table: Table, column: int) -> str:
+    """A column's ids: numbers in their own type, anything else as text, and NULL where there is none."""
+    type_ = table.types[column]
+    if type_.endswith("]") or type_.startswith(("STRUCT", "MAP")):
+        raise InputError(
+            f"Column {table.names[column]!r} holds lists or records, not ids. Give each user and item a row."
+        )
+    if type_ in _FLOAT:
+        return f"CASE WHEN NOT isnan(c{column}) THEN c{column} END"
+    return f"c{column}" if _INTEGER.fullmatch(type_) else text_sql(f"c{column}")
+
+
+def number_ids(db: Database, role: str, type_: str) -> Vocabulary:
+    """Make the table `users` or `items`, of (id, number), from the table `events`.
+
+    Ids are in order of their length and then their text, which is the same for any order of rows and any
+    format, and is numeric order for whole numbers.
+    """
+    text = "id::VARCHAR"
+    if type_ in _FLOAT:
+        text = f"coalesce(CASE WHEN id % 1 = 0 THEN try_cast(id AS HUGEINT)::VARCHAR END, {text})"
+    db.run(f"""CREATE TABLE {role}s AS
+               SELECT id, (row_number() OVER (ORDER BY length({text}), {text}) - 1)::INTEGER AS number
+               FROM (SELECT DISTINCT {role}_id AS id FROM events WHERE reason = 0)""")
+    return Vocabulary(np.asarray(db.run(f"SELECT id FROM {role}s ORDER BY number").fetchnumpy()["id"]))
+
+
+def id_hints(db: Database, role: str) -> list[str]:
+    """Text ids are kept verbatim, so point out those that were probably not meant that way."""
+    hints = []
+    if odd := db.row(f"SELECT id FROM {role}s WHERE lower(id) IN {_PLACEHOLDERS} ORDER BY number LIMIT 1"):
+        hints.append(f"{odd[0]!r} is read as one {role}'s id. If it means no {role}, empty those cells.")
+    if odd := db.row(f"SELECT id FROM {role}s WHERE id != trim(id) ORDER BY number LIMIT 1"):
+        hints.append(f"Spaces around an id are part of it: {role} {odd[0]!r} is not {odd[0].strip()!r}.")
+    if odd := db.row(rf"SELECT id FROM {role}s WHERE id ~ '\d[.,]\d+E\+\d\d' ORDER BY number LIMIT 1"):
+        hints.append(f"The {role} id {odd[0]!r} looks rounded by a spreadsheet, which merges different ids.")
+    return hints

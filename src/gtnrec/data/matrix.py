@@ -1,0 +1,40 @@
+"""A SciPy sparse matrix of users × items as a log."""
+
+from typing import Any
+
+import numpy as np
+
+from gtnrec.data.interactions import Interactions
+from gtnrec.data.summary import Summary
+from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.data.weights import LARGEST, SMALLEST
+from gtnrec.errors import InputError
+
+
+def read_matrix(matrix: Any, weighted: bool) -> tuple[Interactions, Summary]:
+    """Ids are row and column numbers. Values are weights, unless they are all equal or `weighted` is off."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or max(matrix.shape) >= 2**31:
+        raise InputError("A matrix must be users × items, with under 2^31 of each, and hold real numbers.")
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()  # the caller's matrix stays as it is
+        matrix.sum_duplicates()
+    users, items = matrix.shape
+    user = np.repeat(np.arange(users, dtype=np.int32), np.diff(matrix.indptr))
+    item, values = matrix.indices.astype(np.int32), matrix.data
+    if len(bad := np.flatnonzero(~(np.abs(values) <= LARGEST))):
+        n = bad[0]
+        raise InputError(
+            f"Row {user[n]}, column {item[n]} of the matrix is {values[n]}, not a finite weight."
+        )
+    positive = values > 0
+    if dropped := len(values) - int(positive.sum()):
+        user, item, values = user[positive], item[positive], values[positive]
+    if not len(values):
+        raise InputError("The matrix has no value above zero.")
+    weighted = weighted and bool(values.min() != values.max())
+    weight = np.maximum(values.astype(np.float32), np.float32(SMALLEST)) if weighted else None
+    log = Interactions(Vocabulary(np.arange(users)), Vocabulary(np.arange(items)), user, item, weight=weight)
+    left_out = {"a weight of zero or less": dropped} if dropped else {}
+    hints = ("The values of the matrix are weights.",) if weighted else ()
+    return log, Summary("the matrix", len(positive), users, items, len(log), {}, left_out, hints, weighted)

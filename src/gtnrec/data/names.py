@@ -1,0 +1,52 @@
+"""The name of each item: the most frequent one, and of those the first in alphabetical order."""
+
+from typing import Any
+
+import numpy as np
+
+from gtnrec.data.columns import locate, only
+from gtnrec.data.database import Database, database
+from gtnrec.data.headers import key, matching
+from gtnrec.data.ids import id_sql, text_sql
+from gtnrec.data.sources import describe, open_table
+from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.errors import InputError
+
+
+def commonest_names(db: Database, query: str, items: Vocabulary) -> np.ndarray:
+    """Names by item row, from a query for ids and names."""
+    found = db.run(f"""
+        SELECT id, first(name ORDER BY uses DESC, name) AS name
+        FROM (SELECT id, trim(name) AS name, count(*) AS uses FROM ({query}) AS named(id, name)
+              WHERE id IS NOT NULL AND name IS NOT NULL GROUP BY id, name)
+        GROUP BY id""").fetchnumpy()
+    rows = items.rows(found["id"].tolist())
+    names = np.full(len(items), "", dtype=object)
+    names[rows[rows >= 0]] = found["name"][rows >= 0]
+    return names
+
+
+def read_names(source: Any, items: Vocabulary, item_col: str | None, name_col: str | None) -> np.ndarray:
+    """Names from a table of their own. `item_col` is the log's item column, which the table may share."""
+    with database(f"Cannot read the item names in {describe(source)}") as db:
+        table = open_table(db, source, ["id", "name", *filter(None, (item_col, name_col))])
+        keys = list(map(key, table.names))
+        if len(keys) < 2:
+            raise InputError(
+                f"--item-names needs a column of ids and one of names; {table.label} has only one."
+            )
+        same = [n for n, name in enumerate(keys) if table.headed and name == key(item_col or "")]
+        id_ = (same or matching("item", keys) or [keys.index("id") if "id" in keys else 0])[0]
+        others = [n for n in range(len(keys)) if n != id_]
+        if name_col is not None:
+            name = locate(table, str(name_col), "--item-name-col")
+        else:
+            found = [n for n in others if keys[n] == "name"] or matching("name", keys)
+            name = only(table, found or (others if table.headed else others[:1]), "name")
+        query = f"SELECT {id_sql(table, id_)}, {text_sql(f'c{name}')} FROM ({table.query})"
+        names = commonest_names(db, query, items)
+    if not any(names):
+        raise InputError(
+            f"--item-names: no id in column {table.names[id_]!r} of {table.label} is in the log."
+        )
+    return names

@@ -1,0 +1,54 @@
+"""Writing a file so that a failure never leaves half of one."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gtnrec.errors import InputError
+
+
+def check_output(path: str | Path, *inputs: object) -> None:
+    """Refuse, before any work, a path that cannot be written or is one of the inputs that are paths."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+        if not target.parent.is_dir():
+            raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+        exists = Path(path).exists()
+        if exists and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is a device or a pipe. Give the name of a file.")
+        if not os.access(target.parent, os.W_OK | os.X_OK) or (exists and not os.access(target, os.W_OK)):
+            raise InputError(f"Cannot write {path}: permission denied.")
+        for source in inputs if exists else ():
+            if isinstance(source, str | os.PathLike) and Path(source).exists() and target.samefile(source):
+                raise InputError(f"Cannot write {path}: it is also an input. Choose another name.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield an empty temporary file, with the same suffix, that replaces `path` if the block succeeds."""
+    check_output(path)
+    target = Path(os.path.realpath(path))  # a link keeps pointing at its file
+    temporary = target.with_name(f".tmp-{uuid.uuid4().hex[:12]}{Path(path).suffix}")
+    try:
+        temporary.touch(exist_ok=False)
+        # Some writers replace the file with a private one, so the mode is set again at the end.
+        mode = (target if target.exists() else temporary).stat().st_mode
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
+        temporary.chmod(mode)
+        temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
