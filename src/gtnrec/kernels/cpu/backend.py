@@ -1,0 +1,116 @@
+"""The filter's kernels on the CPU: a block's table stays in cache, and a row's sum in registers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from gtnrec.kernels.backend import Target
+from gtnrec.kernels.cpu import vector as simd
+from gtnrec.kernels.cpu.runtime import Buffers, even, kernel, spread
+from gtnrec.kernels.cpu.vector import load, splat, store
+from gtnrec.kernels.graph import Graph
+
+# A block of a wide table is strided, which hardware prefetchers follow poorly.
+ROWS_AHEAD = 16
+# Starting and finishing a row costs about as much as this many edges.
+ROW_COST = 8
+
+Edges = tuple[ndarray, ndarray, ndarray]
+Destination = tuple[ndarray, ndarray, ndarray, ndarray, int]
+
+
+class CpuBackend:
+    width = simd.WIDTH
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.degree = torch.from_numpy(graph.degree).float()
+        self._edges = graph.indptr, graph.neighbour, graph.weight
+        self._row_work = even(graph.nodes, ROW_COST)
+        self._work = graph.indptr + self._row_work
+        self._buffers = Buffers()
+
+    def empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.from_numpy(self._buffers.empty(shape, np.float32)).view(dtype)
+
+    def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
+        peaks = spread(_scale, self._row_work, table.numpy(), column, factor.numpy(), block.numpy())
+        peak.fill_(max(peaks))
+
+    def hop(self, block: Tensor, target: Target, peak: Tensor) -> None:
+        peak.fill_(max(spread(_hop, self._work, self._edges, block.numpy(), _arrays(target))))
+
+    def clip_hop(
+        self, blocks: Tensor, target: Target, lam: float, masks: Tensor, carry: Tensor, adjoint: bool
+    ) -> None:
+        arguments = blocks.flatten(0, 1).numpy(), _arrays(target), float(lam), masks.numpy(), carry.numpy()
+        spread(_clip_hop, self._work, self._edges, *arguments, adjoint)
+
+
+def _arrays(target: Target) -> Destination:
+    return target.own.numpy(), target.keep.numpy(), target.gain.numpy(), target.table.numpy(), target.column
+
+
+@kernel
+def _scale(table: ndarray, column: int, factor: ndarray, block: ndarray, first: int, end: int) -> Any:
+    peak = splat(0)
+    for node in range(first, end):
+        simd.prefetch(table, node + ROWS_AHEAD, column)
+        row = splat(factor[node]) * load(table, node, column)
+        store(block, node, 0, row)
+        peak = simd.raise_peak(peak, row)
+    return simd.largest(peak)
+
+
+@kernel
+def _hop(edges: Edges, block: ndarray, target: Destination, first: int, end: int) -> Any:
+    indptr, neighbour, weight = edges
+    own, keep, gain, table, column = target
+    peak = splat(0)
+    for node in range(first, end):
+        simd.prefetch(table, node + ROWS_AHEAD // 4, column)
+        total = splat(0)
+        for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            total = total + splat(weight[edge]) * load(block, neighbour[edge], 0)
+        row = splat(keep[node]) * load(own, node, 0) + splat(gain[node]) * total
+        store(table, node, column, row)
+        peak = simd.raise_peak(peak, row)
+    return simd.largest(peak)
+
+
+@kernel
+def _clip_hop(
+    edges: Edges,
+    blocks: ndarray,
+    target: Destination,
+    lam: float,
+    masks: ndarray,
+    carry: ndarray,
+    adjoint: bool,
+    first: int,
+    end: int,
+) -> None:
+    indptr, neighbour, weight = edges
+    own, keep, gain, table, column = target
+    nodes = len(own)
+    steps = len(blocks) // nodes
+    low, high, half = splat(-lam), splat(lam), splat(0.5)
+    for node in range(first, end):
+        simd.prefetch(table, node + ROWS_AHEAD // 4, column)
+        total = splat(0)
+        for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            dual = load(carry, edge, 0) if len(carry) else splat(0)
+            for step in range(steps):
+                here, there = step * nodes + node, step * nodes + neighbour[edge]
+                dual = dual + half * (load(blocks, here, 0) - load(blocks, there, 0))
+                dual = simd.masked(dual, masks[step, edge, 0]) if adjoint else simd.clip(dual, low, high)
+            if not adjoint:
+                masks[0, edge, 0] = simd.inside(dual, high)
+            if len(carry):
+                store(carry, edge, 0, dual)
+            total = total + splat(weight[edge]) * dual
+        store(table, node, column, splat(keep[node]) * load(own, node, 0) + splat(gain[node]) * total)

@@ -1,0 +1,119 @@
+"""Propagation over a fixed user-item graph."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from gtnrec.errors import InputError
+from gtnrec.kernels import propagate, reference
+from gtnrec.kernels.backend import Backend, backend_for
+from gtnrec.kernels.graph import Graph
+
+
+class Propagation(torch.nn.Module):
+    """Float32 tables on the CPU or CUDA run on the kernels; any other table runs on the reference."""
+
+    def __init__(self, user_items: Any, layers: int = 3) -> None:
+        super().__init__()
+        if layers < 0:
+            raise InputError(f"layers must be 0 or more, not {layers}.")
+        self.graph = user_items if isinstance(user_items, Graph) else Graph(user_items)
+        self.layers = layers
+        self._backends: dict[torch.device, Backend] = {}
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        if embeddings.ndim != 2 or len(embeddings) != self.graph.nodes:
+            rows = f"{self.graph.users} users + {self.graph.items} items"
+            raise InputError(f"embeddings must be ({rows}) × d, not {tuple(embeddings.shape)}.")
+        if self.layers == 0 or self.graph.edges.nnz == 0:
+            return embeddings
+        if embeddings.dtype != torch.float32 or embeddings.device.type not in ("cpu", "cuda"):
+            return self._reference(embeddings)
+        backend, table = self._prepare(embeddings)
+        out = self._kernels(backend, table)
+        return out if out.shape == embeddings.shape else out[:, : embeddings.shape[1]].contiguous()
+
+    def _reference(self, table: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _prepare(self, table: Tensor) -> tuple[Backend, Tensor]:
+        """The table's backend, and the table padded to whole blocks."""
+        if table.device not in self._backends:
+            self._backends[table.device] = backend_for(self.graph, table.device)
+        backend = self._backends[table.device]
+        if missing := -table.shape[1] % backend.width:
+            table = torch.nn.functional.pad(table, (0, missing))
+        return backend, table.contiguous()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_backends": {}}  # a copy gets buffers of its own
+
+
+class TrendFilter(Propagation):
+    """GTN's graph trend filter: `layers` primal-dual steps on ½ ‖E − E_in‖² + λ ‖Δ E‖₁.
+
+    `user_items` is a SciPy sparse matrix, users × items, whose values are the edges' weights.
+    The layer maps (users + items) × d embeddings, users first, to filtered ones.
+    """
+
+    def __init__(self, user_items: Any, layers: int = 3, lam: float = 4.0) -> None:
+        super().__init__(user_items, layers)
+        if not lam >= 0:
+            raise InputError(f"lam must be 0 or more, not {lam}.")
+        self.lam = lam
+
+    def clipped_share(self, embeddings: Tensor) -> float:
+        """The share of the entries of the final dual Y, edges × d, that lie on the clip."""
+        if self.layers == 0 or self.graph.edges.nnz == 0:
+            return 0.0
+        if self.lam == 0:
+            return 1.0
+        count = propagate.clipped_entries(*self._prepare(embeddings.detach().float()), self.layers, self.lam)
+        return count / (self.graph.edges.nnz * embeddings.shape[1])
+
+    def _reference(self, table: Tensor) -> Tensor:
+        return reference.trend_filter(self.graph, table, self.layers, self.lam)
+
+    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
+        return _Filter.apply(table, backend, self.layers, self.lam) if self.lam else table
+
+
+class LightConv(Propagation):
+    """LightGCN's propagation: the mean of 0 to `layers` normalised hops. Arguments as for TrendFilter."""
+
+    def _reference(self, table: Tensor) -> Tensor:
+        return reference.mean_of_hops(self.graph, table, self.layers)
+
+    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
+        return _MeanOfHops.apply(table, backend, self.layers)
+
+
+class _Filter(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, backend: Backend, layers: int, lam: float) -> Tensor:
+        out, clipped = propagate.trend_filter(backend, table.detach(), layers, lam)
+        ctx.save_for_backward(table)
+        ctx.backend, ctx.rest = backend, (layers, lam, clipped)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        table, grad = ctx.saved_tensors[0].detach(), grad.detach().contiguous()
+        return propagate.trend_filter_adjoint(ctx.backend, table, grad, *ctx.rest), None, None, None
+
+
+class _MeanOfHops(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, backend: Backend, layers: int) -> Tensor:
+        ctx.rest = backend, layers
+        return propagate.mean_of_hops(backend, table.detach().contiguous(), layers)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _MeanOfHops.apply(grad, *ctx.rest), None, None
