@@ -1,6 +1,7 @@
 """A private DuckDB database that downloads nothing, prints nothing and leaves nothing behind."""
 
 import glob
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,13 +46,28 @@ def database(failure: str) -> Iterator[Database]:
                 yield Database(connection, Path(folder))
             except duckdb.Error as error:
                 raise InputError(f"{failure}: {_cause(str(error))}") from None
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise
             except OSError as error:
                 raise InputError(f"{failure}: {error.strerror or error}.") from None
 
 
 def _cause(message: str) -> str:
-    # The first line has the cause; the rest is advice on DuckDB's own options.
-    return message.splitlines()[0].split(" Error: ", 1)[-1]
+    """DuckDB's message without its advice on its own options, or the names of our scratch files."""
+    first, *rest = message.splitlines()
+    first = re.sub(r' in file ".*?"', "", first.split(" Error: ", 1)[-1]).split(" Try ")[0]
+    line = re.fullmatch(r"CSV Error on Line: (\d+)", first)
+    if line is None:
+        return first
+    if any(text.startswith("Expected Number of Columns") for text in rest):
+        return (
+            f"line {line[1]} has more cells than the table has columns. Quote values that hold the delimiter."
+        )
+    if any("unterminated quote" in text for text in rest):
+        return f'line {line[1]} has a quote that is not closed. Inside quotes, write a quote as "".'
+    return f"line {line[1]} is too long or is not a row of the table."
 
 
 def literal(text: object) -> str:

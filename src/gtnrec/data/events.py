@@ -25,29 +25,21 @@ _LABELS = {"clock": "time of day", "name": "item name"}
 def read_events(table: Table, choice: Choice, columns: Columns) -> tuple[Interactions, Summary]:
     db, roles, hints = table.db, dict(choice.roles), [*table.notes, *choice.hints]
     _copy_columns(table, roles)
-    if "time" in roles and not db.row("FROM raw WHERE time IS NOT NULL LIMIT 1"):
-        hints.append(f"Column {table.names[roles.pop('time')]!r} is empty, so the log has no times.")
+    for role in ("time", "name"):
+        if role in roles and not db.row(f"FROM raw WHERE {role} IS NOT NULL LIMIT 1"):
+            hints.append(f"Column {table.names[roles.pop(role)]!r} is empty, so the log has no {role}s.")
     tests = _tests(table, roles)
     cases = " ".join(f"WHEN {test} THEN {n}" for n, test in enumerate(tests.values(), 1))
-    db.run(f"""CREATE VIEW judged AS SELECT *, rowid + 1 AS position, CASE {cases} ELSE 0 END AS reason FROM raw;
-               CREATE VIEW usable AS FROM judged WHERE reason = 0""")
+    judged = f"SELECT *, rowid + 1 AS position, CASE {cases} ELSE 0 END AS reason FROM raw"
+    db.run(f"CREATE VIEW judged AS {judged}; CREATE VIEW usable AS FROM judged WHERE reason = 0")
     reasons = [*tests, "a weight of zero or less"]
     if not db.row("FROM usable LIMIT 1"):
         raise _nothing_left(table, _left_out(table, "judged", reasons))
 
     values, notes = _values(table, roles, columns)
-    reason = (
-        f"CASE WHEN reason = 0 AND {values['weight']} <= 0 THEN {len(reasons)} ELSE reason END"
-        if "weight" in values
-        else "reason"
-    )
-    db.run(f"""CREATE TABLE events AS SELECT user_id, item_id, ({reason})::TINYINT AS reason, position
-               {"".join(f", {sql} AS {name}" for name, sql in values.items())} FROM judged""")
-    if "time" in values and (
-        bad := db.row("SELECT min(position) FROM events WHERE reason = 0 AND time IS NULL")[0]
-    ):
-        value = db.row(f"SELECT time::VARCHAR FROM judged WHERE position = {bad}")[0]
-        raise unreadable(table.names[roles["time"]], bad, value)
+    _make_events(table, values, weightless=len(reasons))
+    if "time" in values:
+        _check_times(table, table.names[roles["time"]])
     rows, left_out = db.row("SELECT count(*) FROM raw")[0], _left_out(table, "events", reasons)
     if sum(left_out.values()) == rows:
         raise _nothing_left(table, left_out)
@@ -116,6 +108,22 @@ def _values(table: Table, roles: dict[str, int], columns: Columns) -> tuple[dict
     if factors:  # two negative factors must not make a positive
         values["weight"] = " * ".join(f"greatest({factor}, 0)" for factor in factors)
     return values, notes
+
+
+def _make_events(table: Table, values: dict[str, str], weightless: int) -> None:
+    reason = "reason"
+    if "weight" in values:
+        reason = f"CASE WHEN reason = 0 AND {values['weight']} <= 0 THEN {weightless} ELSE reason END"
+    numbers = "".join(f", {sql} AS {name}" for name, sql in values.items())
+    listed = f"user_id, item_id, position, ({reason})::TINYINT AS reason {numbers}"
+    table.db.run(f"CREATE TABLE events AS SELECT {listed} FROM judged")
+
+
+def _check_times(table: Table, name: str) -> None:
+    if bad := table.db.row("SELECT min(position) FROM events WHERE reason = 0 AND time IS NULL")[0]:
+        raise unreadable(
+            name, bad, table.db.row(f"SELECT time::VARCHAR FROM judged WHERE position = {bad}")[0]
+        )
 
 
 def _left_out(table: Table, rows: str, reasons: list[str]) -> dict[str, int]:

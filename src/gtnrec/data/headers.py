@@ -16,7 +16,9 @@ _ACT = (
 NAMES = {
     "user": (f"{_USER}{_ID}|uid", f"{_USER}s?", "username|(customer|user)?email(address)?", "session(id)?"),
     "item": (f"{_ITEM}{_ID}|iid|stockcode|(item|lineitem|product)?sku(id)?|asin|isbn", f"{_ITEM}s?"),
-    "time": (f"{_ACT}?(date|time|datetime|ts)(utc|ms|s)?|{_ACT}(at|on)|.*timestamp(utc|ms|s)?|created",),
+    "time": (
+        f"{_ACT}?(date|time|datetime|ts)(utc|ms|s)?|{_ACT}(at|on)|.*timestamp(utc|ms|s)?|created|timeofday",
+    ),
     "weight": ("weight",),
     "quantity": ("(lineitem|order)?(quantity|qty)",),
     "rating": ("ratings?|stars",),

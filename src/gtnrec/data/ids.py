@@ -12,6 +12,12 @@ from gtnrec.errors import InputError
 _INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _FLOAT = ("FLOAT", "DOUBLE")
 _PLACEHOLDERS = r"('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', 'guest', 'anonymous', 'unknown')"
+_ODD_IDS = {
+    f"lower(id) IN {_PLACEHOLDERS}": "is read as an id. If it means that there is none, empty those cells",
+    "id != trim(id)": "is read with the spaces around it",
+    r"regexp_full_match(id, '\d+\.0')": "is read as text, so it differs from the number without '.0'",
+    r"regexp_full_match(id, '\d[.,]\d+E\+\d\d')": "looks rounded by a spreadsheet, which merges ids",
+}
 
 
 def text_sql(value: str) -> str:
@@ -50,11 +56,6 @@ def number_ids(db: Database, role: str, type_: str) -> Vocabulary:
 
 def id_hints(db: Database, role: str) -> list[str]:
     """Text ids are kept verbatim, so point out those that were probably not meant that way."""
-    hints = []
-    if odd := db.row(f"SELECT id FROM {role}s WHERE lower(id) IN {_PLACEHOLDERS} ORDER BY number LIMIT 1"):
-        hints.append(f"{odd[0]!r} is read as one {role}'s id. If it means no {role}, empty those cells.")
-    if odd := db.row(f"SELECT id FROM {role}s WHERE id != trim(id) ORDER BY number LIMIT 1"):
-        hints.append(f"Spaces around an id are part of it: {role} {odd[0]!r} is not {odd[0].strip()!r}.")
-    if odd := db.row(rf"SELECT id FROM {role}s WHERE id ~ '\d[.,]\d+E\+\d\d' ORDER BY number LIMIT 1"):
-        hints.append(f"The {role} id {odd[0]!r} looks rounded by a spreadsheet, which merges different ids.")
-    return hints
+    firsts = ", ".join(f"arg_min(id, number) FILTER ({test})" for test in _ODD_IDS)
+    found = zip(db.row(f"SELECT {firsts} FROM {role}s"), _ODD_IDS.values(), strict=True)
+    return [f"The {role} id {id_!r} {remark}." for id_, remark in found if id_ is not None]

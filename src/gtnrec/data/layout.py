@@ -30,12 +30,12 @@ def find_layout(lines: Sequence[str], named: Sequence[str]) -> Layout:
     return spaced if layout.width == 1 and spaced_fit > fit else layout
 
 
-def is_item_lists(lines: Sequence[str], layout: Layout) -> bool:
+def is_item_lists(lines: Sequence[str], layout: Layout, named: Sequence[str]) -> bool:
     """Whether lines are a user and then that user's items, and not a table with spaces between its cells."""
     rows = [line.split() for line in lines if line.strip()]
-    if layout.delimiter != " " and layout.width > 1:
+    if (layout.delimiter != " " and layout.width > 1) or any(map(str.isdecimal, named)):
         return False
-    if max(map(len, rows)) == 1 or _known(rows[0], ()) >= 2 or _known(layout.header or (), ()) >= 2:
+    if max(map(len, rows)) == 1 or _known(layout.header or (), named) >= 2:
         return False
     # Rows of one length in which users recur are "user item rating": a list names each user once.
     return len(set(map(len, rows))) > 1 or (layout.header is None and len({r[0] for r in rows}) == len(rows))
@@ -52,7 +52,9 @@ def _try(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> tuple[tu
     usual = max(widths, key=lambda width: (widths[width], width))
 
     # A title may hold a known word ("Customer, all regions"), so the header is the row with the most.
-    start = max(rows, key=lambda number: min(_known(rows[number], named), 2))
+    # Data may hold some too, so below the first row a header has no numbers.
+    worded = [n for n, row in rows.items() if n == min(rows) or not any(map(_is_value, row))]
+    start = max(worded, key=lambda number: min(_known(rows[number], named), 2))
     known = _known(rows[start], named)
     if known < 2:
         full = (n for n, row in rows.items() if len(row) >= usual and sum(map(bool, row)) >= min(usual, 2))
@@ -79,10 +81,14 @@ def _known(row: Sequence[str], named: Sequence[str]) -> int:
     return len(found.union(*(matching(role, row) for role in NAMES)))
 
 
+def _is_value(cell: str) -> bool:
+    return all_like([cell], NUMBER, DATE)
+
+
 def _is_header(first: list[str], below: list[list[str]], named: Sequence[str]) -> bool:
     columns = [[row[n] for row in below if n < len(row) and row[n].strip()] for n in range(len(first))]
     pairs = [(cell, column) for cell, column in zip(first, columns, strict=True) if cell.strip()]
-    if any(all_like([cell], NUMBER, DATE) for cell, _ in pairs):
+    if any(map(_is_value, first)):
         return False
     if _known(first, named) or any(all_like(column, NUMBER, DATE) for _, column in pairs):
         return True

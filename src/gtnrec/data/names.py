@@ -18,7 +18,7 @@ def commonest_names(db: Database, query: str, items: Vocabulary) -> np.ndarray:
     found = db.run(f"""
         SELECT id, first(name ORDER BY uses DESC, name) AS name
         FROM (SELECT id, trim(name) AS name, count(*) AS uses FROM ({query}) AS named(id, name)
-              WHERE id IS NOT NULL AND name IS NOT NULL GROUP BY id, name)
+              WHERE id IS NOT NULL AND name IS NOT NULL GROUP BY 1, 2)
         GROUP BY id""").fetchnumpy()
     rows = items.rows(found["id"].tolist())
     names = np.full(len(items), "", dtype=object)

@@ -15,7 +15,8 @@ from typing import Any
 import pandas as pd
 
 from gtnrec.data.database import Database, file_literal, literal
-from gtnrec.data.layout import find_layout, is_item_lists
+from gtnrec.data.layout import Layout, find_layout, is_item_lists
+from gtnrec.data.summary import counted
 from gtnrec.data.text import copy_sheet, copy_text
 from gtnrec.errors import InputError
 
@@ -86,19 +87,27 @@ def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
         layout = find_layout(lines, named)
     except csv.Error:
         raise InputError(f"{label} has a quote that is never closed, near its start.") from None
-    if ".txt" in map(str.lower, Path(label).suffixes) and not named and is_item_lists(lines, layout):
+    if ".txt" in map(str.lower, Path(label).suffixes) and is_item_lists(lines, layout, named):
         return _item_lists(db, label, path)
+    return _delimited(db, label, path, layout)
 
+
+def _delimited(db: Database, label: str, path: Path, layout: Layout) -> Table:
+    # Only the serial reader can pad short rows when quotes hold line ends, and it drops all that follows a
+    # quote that is never closed. A quoted last line turns that into an error.
+    end = f"end-{uuid.uuid4().hex}"
+    with path.open("ab") as file:
+        file.write(f'\n"{end}"\n'.encode())
     columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(layout.width))
-    # The parallel reader cannot pad short rows in a file that has line ends inside quotes.
-    scan = f"""read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {layout.skip},
-        columns = {{{columns}}}, delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
-        null_padding = true, parallel = false, hive_partitioning = false)"""
-    cells = "trim(COLUMNS(*))" if layout.padded else "*"
+    query = f"""
+        SELECT {"trim(COLUMNS(*))" if layout.padded else "*"}
+        FROM read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {layout.skip},
+            columns = {{{columns}}}, delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
+            null_padding = true, parallel = false, hive_partitioning = false)
+        WHERE c0 IS DISTINCT FROM '{end}'"""
     names = layout.header or _positions(layout.width)
-    notes = [f"Skipped {layout.titles} title line{'s' * (layout.titles > 1)} above the table."]
-    query, types = f"SELECT {cells} FROM {scan}", ["VARCHAR"] * layout.width
-    return Table(db, label, query, names, types, layout.header is not None, notes if layout.titles else [])
+    notes = [f"Skipped {counted(layout.titles, 'title line')} above the table."] if layout.titles else []
+    return Table(db, label, query, names, ["VARCHAR"] * layout.width, layout.header is not None, notes)
 
 
 def _item_lists(db: Database, label: str, path: Path) -> Table:

@@ -31,9 +31,8 @@ class Summary:
         lines += [f"Left out {counted(rows, 'row')} with {reason}." for reason, rows in self.left_out.items()]
         if repeats := self.kept - self.pairs:
             weight = "the sum of their weights" if self.weighted else "weight 1"
-            lines.append(
-                f"Repeated pairs: {counted(repeats, 'extra row')}. All rows of a pair make one edge, with {weight}."
-            )
+            rule = f"All rows of a pair make one edge, with {weight}."
+            lines.append(f"Repeated pairs: {counted(repeats, 'extra row')}. {rule}")
         return [*lines, *self.hints]
 
 

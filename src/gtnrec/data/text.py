@@ -54,7 +54,8 @@ def copy_sheet(path: Path, copy: Path, label: str, named: Sequence[str]) -> list
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
+        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = {sheet.name: sheet for sheet in every if sheet.height}
     except CalamineError:
         raise InputError(f"{label} is an archive or a damaged workbook. {NOT_A_TABLE}") from None
     if not sheets:

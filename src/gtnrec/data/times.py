@@ -29,7 +29,7 @@ def time_sql(db: Database, name: str, type_: str, format_: str | None) -> str:
     if format_ and re.search("%-?[HI]", format_):
         return f"epoch_us(try_strptime(trim(time::VARCHAR), {literal(format_)}))"
     if not format_:
-        if not db.row("FROM usable WHERE try_cast(time AS DOUBLE) IS NULL LIMIT 1"):
+        if db.row("SELECT try_cast(time AS DOUBLE) IS NOT NULL FROM usable LIMIT 1")[0]:
             return _from_numbers(db, name)
         if not db.row(f"FROM usable WHERE NOT regexp_full_match(time::VARCHAR, '{_ISO}') LIMIT 1"):
             zoned = db.row("FROM usable WHERE length(time::VARCHAR) > 19 LIMIT 1")
@@ -40,7 +40,7 @@ def time_sql(db: Database, name: str, type_: str, format_: str | None) -> str:
 def unreadable(name: str, position: int, value: object) -> InputError:
     return InputError(
         f"Row {position:,} of the data: cannot read {value!r} in {name!r} as a date and time. Correct it, "
-        "give its form as in --time-format '%d/%m/%Y %H:%M', or read the log without times by --time-col none."
+        "give its form as in --time-format '%d/%m/%Y %H:%M', or do without times by --time-col none."
     )
 
 
@@ -58,19 +58,16 @@ def _from_numbers(db: Database, name: str) -> str:
         return f"try_cast(round(({number} - 25569) * 86400) * 1e6 AS BIGINT)"  # a spreadsheet's day numbers
     # Real epoch times show their unit one by one, even in a mixed column. Counters share one, to keep order.
     size = number if low >= 1e8 else f"'{high}'::DOUBLE"
-    unit = f"CASE WHEN {size} < 1e11 THEN 1e6 WHEN {size} < 1e14 THEN 1e3 WHEN {size} < 1e17 THEN 1 ELSE 1e-3 END"
-    return f"try_cast({number} * {unit} AS BIGINT)"
+    units = f"WHEN {size} < 1e11 THEN 1e6 WHEN {size} < 1e14 THEN 1e3 WHEN {size} < 1e17 THEN 1"
+    return f"try_cast({number} * CASE {units} ELSE 1e-3 END AS BIGINT)"
 
 
 def _from_text(db: Database, name: str, format_: str | None) -> str:
     """A log has few distinct days, so Python reads those, and SQL adds each row's time of day."""
-    found = db.run(
-        f"SELECT {_DAY}, min(position), arg_min(time::VARCHAR, position) FROM usable GROUP BY 1 ORDER BY 2"
-    )
-    spellings = found.fetchall()
-    days = pd.DataFrame(
-        {"spelling": [row[0] for row in spellings], "iso": _read_days(spellings, name, format_)}
-    )
+    spellings = db.run(f"""SELECT {_DAY}, min(position), arg_min(time::VARCHAR, position)
+                           FROM usable GROUP BY 1 ORDER BY 2""").fetchall()
+    iso = _read_days(spellings, name, format_)
+    days = pd.DataFrame({"spelling": [text for text, _, _ in spellings], "iso": iso})
     db.connection.register("days", days)
 
     rest = f"ltrim(trim(time::VARCHAR)[length({_DAY}) + 1:], ' T,:' || chr(9))"
@@ -88,7 +85,7 @@ def _from_text(db: Database, name: str, format_: str | None) -> str:
 def _read_days(spellings: list[tuple[str, int, str]], name: str, format_: str | None) -> list[str]:
     """Each day in ISO form, under the one order of day, month and year that fits them all."""
     orders = {format_: (_words(format_),)} if format_ else dict(_ORDERS)
-    if not format_ and not any("-" in text for text, _, _ in spellings):
+    if not format_ and not any(re.match(r"\d\d-", text) for text, _, _ in spellings):
         del orders["%y/%m/%d"]  # a short year comes first only in imitation of ISO
     readings: dict[str, list[date]] = {order: [] for order in orders}
     for text, position, value in spellings:
@@ -109,8 +106,8 @@ def _read_days(spellings: list[tuple[str, int, str]], name: str, format_: str | 
                 for o, d in zip(readings, choices, strict=True)
             ]
             raise InputError(
-                f"Row {position:,} of the data: {text!r} in {name!r} can be read in more than one way, and no "
-                f"other row settles it. Give {' or '.join(fixes)}."
+                f"Row {position:,} of the data: {text!r} in {name!r} can be read in more than one way, "
+                f"and no other row settles it. Give {' or '.join(fixes)}."
             )
     return list(map(str, next(iter(readings.values()))))
 

@@ -1,5 +1,6 @@
 """Result tables out, a block at a time: CSV, Parquet or JSON Lines."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable
@@ -31,6 +32,8 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> list[str]:
     """Write one or more blocks of a table to a file, or as CSV to standard output. Returns notices."""
     format_ = table_format(path)
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets what a file would, in any locale
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         return _write_csv(frames, sys.stdout)
     with atomic_path(path) as temporary:
         if format_ == "csv":
