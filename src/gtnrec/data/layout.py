@@ -4,6 +4,7 @@ DuckDB's own sniffer is not used, since it skips leading rows that do not fit it
 """
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,12 +34,15 @@ def find_layout(lines: Sequence[str], named: Sequence[str]) -> Layout:
 def is_item_lists(lines: Sequence[str], layout: Layout, named: Sequence[str]) -> bool:
     """Whether lines are a user and then that user's items, and not a table with spaces between its cells."""
     rows = [line.split() for line in lines if line.strip()]
-    if (layout.delimiter != " " and layout.width > 1) or any(map(str.isdecimal, named)):
+    if max(map(len, rows)) == 1 or any(map(str.isdecimal, named)) or _known(layout.header or (), named) >= 2:
         return False
-    if max(map(len, rows)) == 1 or _known(layout.header or (), named) >= 2:
-        return False
-    # Rows of one length in which users recur are "user item rating": a list names each user once.
-    return len(set(map(len, rows))) > 1 or (layout.header is None and len({r[0] for r in rows}) == len(rows))
+    ragged = len(set(map(len, rows))) > 1
+    users_recur = len({row[0] for row in rows}) < len(rows)  # as in "user item rating", and never in lists
+    if layout.delimiter == " " or layout.width == 1:
+        return ragged or (layout.header is None and not users_recur)
+    # Tabs usually mean a table, so lists have to be plain: whole numbers, and no empty cell.
+    plain = all(re.fullmatch(r"\d+([ \t]\d+)* ?\n?|\n", line) for line in lines)
+    return plain and ragged and not users_recur
 
 
 def _try(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> tuple[tuple[float, ...], Layout]:

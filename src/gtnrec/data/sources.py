@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from gtnrec.data.database import Database, file_literal, literal
+from gtnrec.data.headers import matching
 from gtnrec.data.layout import Layout, find_layout, is_item_lists
 from gtnrec.data.summary import counted
 from gtnrec.data.text import copy_sheet, copy_text
@@ -88,7 +89,8 @@ def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
     except csv.Error:
         raise InputError(f"{label} has a quote that is never closed, near its start.") from None
     if ".txt" in map(str.lower, Path(label).suffixes) and is_item_lists(lines, layout, named):
-        return _item_lists(db, label, path)
+        first = "".join(lines).split(maxsplit=1)[0]
+        return _item_lists(db, label, path, heading=first if matching("user", [first]) else "")
     return _delimited(db, label, path, layout)
 
 
@@ -110,13 +112,13 @@ def _delimited(db: Database, label: str, path: Path, layout: Layout) -> Table:
     return Table(db, label, query, names, ["VARCHAR"] * layout.width, layout.header is not None, notes)
 
 
-def _item_lists(db: Database, label: str, path: Path) -> Table:
+def _item_lists(db: Database, label: str, path: Path, heading: str) -> Table:
     query = f"""
         SELECT ids[1] AS c0, unnest(CASE WHEN len(ids) > 1 THEN ids[2:] ELSE [NULL] END) AS c1
         FROM (SELECT list_filter(string_split(line, ' '), lambda id: id != '') AS ids
               FROM (SELECT unnest(string_split(replace(content, chr(9), ' '), chr(10))) AS line
                     FROM read_text({file_literal(path)})))
-        WHERE len(ids) > 0"""
+        WHERE ids[1] != {literal(heading)}"""
     note = "Read each line as a user and then that user's items."
     return Table(db, label, query, ["user", "item"], ["VARCHAR"] * 2, notes=[note])
 
@@ -140,7 +142,9 @@ def _frame(db: Database, frame: Any) -> Table:
         names = list(map(str, frame.columns)) if headed else _positions(frame.shape[1])
         if not names:
             raise InputError("The table has no columns.")
-        db.connection.register(view, frame.set_axis(_positions(len(names)), axis=1))
+        frame = frame.set_axis(_positions(len(names)), axis=1)
+        foreign = [name for name, dtype in frame.dtypes.items() if _is_foreign(dtype)]
+        db.connection.register(view, frame.astype(dict.fromkeys(foreign, "string")) if foreign else frame)
         return replace(_typed(db, label, view), names=names, headed=headed)
     if not hasattr(frame, "__arrow_c_stream__"):
         raise InputError(
@@ -151,6 +155,13 @@ def _frame(db: Database, frame: Any) -> Table:
     db.connection.register("stream", _Stream(frame))
     db.run(f"CREATE TABLE {view} AS FROM stream")
     return _typed(db, label, view)
+
+
+def _is_foreign(dtype: Any) -> bool:
+    """DuckDB refuses a whole frame for one column of such a type, even an unused one."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _is_foreign(dtype.categories.dtype)
+    return dtype.kind == "c" or isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype)
 
 
 class _Stream:
