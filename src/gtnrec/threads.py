@@ -16,6 +16,10 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Between its own calls, torch's OpenMP pool would otherwise spin on the cores that kernels need.
+# It reads this once, when torch is first imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 
 

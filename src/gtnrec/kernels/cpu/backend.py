@@ -16,6 +16,8 @@ from gtnrec.kernels.graph import Graph
 
 # A block of a wide table is strided, which hardware prefetchers follow poorly.
 ROWS_AHEAD = 16
+# The clipped path reads several blocks at once, which no longer fit in cache.
+EDGES_AHEAD = 12
 # Starting and finishing a row costs about as much as this many edges.
 ROW_COST = 8
 
@@ -97,15 +99,17 @@ def _clip_hop(
     indptr, neighbour, weight = edges
     own, keep, gain, table, column = target
     nodes = len(own)
-    steps = len(blocks) // nodes
+    steps, last = len(blocks) // nodes, np.uint64(len(neighbour) - 1)
     low, high, half = splat(-lam), splat(lam), splat(0.5)
     for node in range(first, end):
         simd.prefetch(table, node + ROWS_AHEAD // 4, column)
         total = splat(0)
         for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
             dual = load(carry, edge, 0) if len(carry) else splat(0)
+            ahead = neighbour[min(edge + np.uint64(EDGES_AHEAD), last)]
             for step in range(steps):
                 here, there = step * nodes + node, step * nodes + neighbour[edge]
+                simd.prefetch(blocks, step * nodes + ahead, 0)
                 dual = dual + half * (load(blocks, here, 0) - load(blocks, there, 0))
                 dual = simd.masked(dual, masks[step, edge, 0]) if adjoint else simd.clip(dual, low, high)
             if not adjoint:

@@ -1,0 +1,1 @@
+"""Trainable models. Each maps its parameters to one table of (users + items) × d embeddings."""

@@ -1,0 +1,1 @@
+"""One training loop, and the losses that it can minimise."""

@@ -1,0 +1,73 @@
+"""The two costly parts of a loss, each with its gradient written out."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gtnrec.kernels import reference
+from gtnrec.kernels.cpu import pairs
+from gtnrec.kernels.cpu.runtime import Buffers
+
+# Users in one product with the negatives, which bounds the logits' memory.
+USERS_AT_ONCE = 4096
+
+
+def gather(
+    table: Tensor, rows: Tensor, left: Tensor, right: Tensor, buffers: Buffers
+) -> tuple[Tensor, Tensor, Tensor]:
+    """As `reference.gather`, which is quick enough on a GPU."""
+    if table.is_cuda:
+        return reference.gather(table, rows, left, right)
+    return _Gather.apply(table, rows, left, right, buffers)
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """`values[index]`, in the spelling whose gradient is summed in a fixed order on that device."""
+    return values[index] if values.is_cuda else values.index_select(0, index)
+
+
+def log_partition(users: Tensor, negatives: Tensor, weight: Tensor) -> Tensor:
+    """`weight @ logsumexp(users @ negatives.T, 1)`, for logits small enough to exponentiate as they are."""
+    native = users.is_cuda or any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    # Rounding the products to bfloat16 is far below the noise of sampling the negatives.
+    return _LogPartition.apply(users, negatives, weight, torch.bfloat16 if native else torch.float32)
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, table: Tensor, rows: Tensor, left: Tensor, right: Tensor, buffers: Buffers
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        ctx.save_for_backward(table, rows, left, right)
+        ctx.buffers = buffers
+        dots = pairs.dots(table.detach().numpy(), left.numpy(), right.numpy())
+        return table.index_select(0, rows), torch.from_numpy(dots), table.norm(dim=1).square_()
+
+    @staticmethod
+    def backward(ctx: Any, for_rows: Tensor, for_dots: Tensor, for_squares: Tensor) -> tuple[Tensor | None, ...]:
+        table, rows, left, right = ctx.saved_tensors
+        grad = torch.from_numpy(ctx.buffers.empty(table.shape, "float32"))
+        tensors = table.detach(), left, right, for_dots.contiguous(), 2 * for_squares, grad
+        pairs.dots_adjoint(*(tensor.numpy() for tensor in tensors))
+        return grad.index_add_(0, rows, for_rows), None, None, None, None
+
+
+class _LogPartition(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, users: Tensor, negatives: Tensor, weight: Tensor, dtype: torch.dtype) -> Tensor:
+        for_users, for_negatives = torch.empty_like(users), torch.zeros_like(negatives)
+        total, negatives = users.new_zeros(()), negatives.to(dtype)
+        for block, share, grad in zip(*(x.split(USERS_AT_ONCE) for x in (users, weight, for_users)), strict=True):
+            odds = (block.to(dtype) @ negatives.T).exp_()
+            partition = odds.sum(1).float()
+            total += share @ partition.log()
+            scale = (share / partition)[:, None]
+            torch.mul(odds @ negatives, scale, out=grad)
+            for_negatives += ((block * scale).to(dtype).T @ odds).T
+        ctx.save_for_backward(for_users, for_negatives)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return *(grad * saved for saved in ctx.saved_tensors), None, None
