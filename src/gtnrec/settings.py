@@ -1,12 +1,56 @@
 """Every setting, declared once. The command line, the docs and the model file take them from here."""
 
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from gtnrec.errors import InputError
 
-def option(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
+
+def option(default: Any, help: str, *, choices: tuple[str, ...] = (), within: tuple[float, ...] = ()) -> Any:
+    return field(default=default, metadata={"help": help, "choices": choices, "within": within})
+
+
+def options(settings: Any) -> list[Field[Any]]:
+    """The fields that users can set."""
+    return [setting for setting in fields(settings) if setting.metadata]
+
+
+def check_number(name: str, value: Any, low: float, high: float) -> None:
+    """Whole bounds ask for a whole number."""
+    kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):
+        raise InputError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}.")
+
+
+class _Checked:
+    def __post_init__(self) -> None:
+        for setting in options(self):
+            value, name = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
+            choices, within = setting.metadata["choices"], setting.metadata["within"]
+            if value is not None and choices and value not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+            if value is not None and within:
+                check_number(name, value, *within)
+                object.__setattr__(self, setting.name, type(within[0])(value))  # NumPy numbers become plain
+
+
+@dataclass(frozen=True)
+class Run(_Checked):
+    """What to fit, and on what."""
+
+    model: str = option("gtn", "The model.", choices=("gtn", "lightgcn", "mf", "ease", "popularity"))
+    recipe: str | None = option(
+        None,
+        "How to train. Default: auto for gtn, bpr for lightgcn and mf.",
+        choices=("auto", "softmax", "bpr"),
+    )
+    effort: str = option("normal", "How long the auto recipe works.", choices=("quick", "normal", "high"))
+    seed: int = option(0, "The same seed gives the same model on the same device.", within=(0, 2**32 - 1))
+    threads: int | None = option(None, "Cores to use. Default: all.", within=(1, 1024))
+    device: str | None = option(None, "cpu, cuda or cuda:N. Default: a GPU if there is one.")
 
 
 @dataclass(frozen=True)
@@ -25,15 +69,21 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(_Checked):
     """How embeddings are trained. Each recipe sets these; the ones with help are options that override it."""
 
-    dim: int = option(256, "The embeddings' width.")
-    layers: int = option(3, "Steps of the filter.")
-    lam: float = option(4.0, "The filter's λ: an edge stops pulling harder once its dual reaches this.")
-    epochs: int = option(12, "Passes over the log.")
-    batch_size: int | None = option(None, "Interactions in a step. Default: a fixed share of the log.")
-    lr: float = option(0.02, "The first learning rate, which falls to zero along a cosine.")
+    dim: int = option(256, "The embeddings' width.", within=(1, 4096))
+    layers: int = option(3, "Steps of the filter.", within=(0, 100))
+    lam: float = option(
+        4.0, "The filter's λ: an edge stops pulling harder once its dual reaches this.", within=(0.0, 1e30)
+    )
+    epochs: int = option(12, "Passes over the log.", within=(1, 100_000))
+    batch_size: int | None = option(
+        None, "Interactions in a step. Default: a fixed share of the log.", within=(1, 2**40)
+    )
+    lr: float = option(
+        0.02, "The first learning rate, which falls to zero along a cosine.", within=(1e-12, 1e30)
+    )
     loss: str = "softmax"
     steps_per_epoch: int = 15  # without a batch size; a constant number of steps keeps training linear
     spread: float = 0.02  # of the initial embeddings

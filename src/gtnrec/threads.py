@@ -6,6 +6,7 @@ abort under concurrent callers, die in forked children and reset torch's thread 
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,7 @@ R = TypeVar("R")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
+_blas_turn = threading.RLock()
 
 
 def count() -> int:
@@ -41,6 +43,15 @@ def limit(threads: int | None) -> Iterator[None]:
                 stack.callback(torch.set_num_threads, torch.get_num_threads())
                 torch.set_num_threads(threads)
             stack.enter_context(threadpool_limits(threads))
+        yield
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """For tasks that each call BLAS. Its limit is process-wide, so callers take turns with it."""
+    from threadpoolctl import threadpool_limits
+
+    with _blas_turn, threadpool_limits(1, "blas"):
         yield
 
 

@@ -70,7 +70,12 @@ def test_lightgcn_matches_the_reference(device, depth):
 
 
 @given(
-    st.integers(2, 30), st.integers(2, 30), st.integers(0, 8), st.integers(1, 70), st.floats(0, 3), st.booleans()
+    st.integers(2, 30),
+    st.integers(2, 30),
+    st.integers(0, 8),
+    st.integers(1, 70),
+    st.floats(0, 3),
+    st.booleans(),
 )
 def test_any_small_filter_matches_the_reference(users, items, depth, dim, lam, weighted):
     assert_matches_reference(TrendFilter(awkward_graph(users, items, weighted, dim), depth, lam), dim)

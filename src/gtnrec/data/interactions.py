@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,20 @@ class Interactions:
         return self.item[self.edge_starts]
 
     @cached_property
-    def indptr(self) -> np.ndarray:
-        """User u's edges are `indptr[u]:indptr[u + 1]`."""
-        return np.searchsorted(self.edge_user, np.arange(len(self.users) + 1, dtype=np.int32))
+    def edges(self) -> Rows:
+        """Users × items. An edge weighs log(1 + w / median w), scaled to mean 1, with w its events' sum.
+
+        The filter adds 1 to each degree, so a weight's unit would otherwise change the model.
+        """
+        indptr = np.searchsorted(self.edge_user, np.arange(len(self.users) + 1, dtype=np.int32))
+        weight = np.ones(len(self.edge_item))
+        if self.weight is not None and len(self):
+            total = np.add.reduceat(self.weight, self.edge_starts, dtype=np.float64)
+            weight = np.log1p(total / np.median(total))
+            weight = np.maximum(weight / weight.mean(), 1e-6)
+        return Rows(indptr, self.edge_item, weight.astype(np.float32))
+
+    @cached_property
+    def item_degree(self) -> np.ndarray:
+        """How many users each item has."""
+        return np.bincount(self.edge_item, minlength=len(self.items))

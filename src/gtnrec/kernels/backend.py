@@ -37,7 +37,7 @@ class Backend(Protocol):
     def clip_hop(
         self, blocks: Tensor, target: Target, lam: float, masks: Tensor, carry: Tensor, adjoint: bool
     ) -> None:
-        """Sum `w * y` over each node's edges, rebuilding y as `y ← clip(y + ½ (x[v] − x[n]))` for x in blocks.
+        """Sum `w * y` over each node's edges, with `y ← clip(y + ½ (x[v] − x[n]))` for x in blocks.
 
         y starts from `carry` (listed edges × width) and is left there, unless that is empty. The bits of
         `masks[0]` are set where the last step stayed inside the clip. The adjoint instead multiplies by

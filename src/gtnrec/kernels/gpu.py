@@ -36,7 +36,13 @@ class GpuBackend:
         hub = np.repeat(np.arange(graph.nodes), pieces)
         offset = (np.arange(len(hub)) - first_piece[hub]) * self.segment
         # A job is a node, its first edge, its edges, its first partial sum and its partial sums.
-        segments = [hub, start[hub] + offset, np.minimum(length[hub] - offset, self.segment), 0 * hub, 0 * hub]
+        segments = [
+            hub,
+            start[hub] + offset,
+            np.minimum(length[hub] - offset, self.segment),
+            0 * hub,
+            0 * hub,
+        ]
         nodes = [np.arange(graph.nodes), start, np.where(pieces, 0, length), first_piece, pieces]
         self._segments = self._upload(np.stack(segments))
         self._nodes = self._upload(np.stack(nodes)[:, np.argsort(-length, kind="stable")])
@@ -56,7 +62,9 @@ class GpuBackend:
         self, blocks: Tensor, target: Target, lam: float, masks: Tensor, carry: Tensor, adjoint: bool
     ) -> None:
         mode = ADJOINT if adjoint else CLIP
-        self._launch(mode, blocks, len(blocks), target, None, float(lam), masks, carry if len(carry) else None)
+        self._launch(
+            mode, blocks, len(blocks), target, None, float(lam), masks, carry if len(carry) else None
+        )
 
     def _launch(self, mode: Any, blocks: Tensor, steps: int, target: Target, *rest: Any) -> None:
         partial = self.empty((self._segments.shape[1] + 1, self.width))

@@ -56,7 +56,9 @@ def mean_of_hops(backend: Backend, table: Tensor, layers: int) -> Tensor:
     return _hops(backend, table, layers, scale, step, last, from_input=True, skip=[])[0]
 
 
-def _unclipped(backend: Backend, table: Tensor, layers: int, skip: list[int] | None = None) -> tuple[Tensor, Tensor]:
+def _unclipped(
+    backend: Backend, table: Tensor, layers: int, skip: list[int] | None = None
+) -> tuple[Tensor, Tensor]:
     """E ← (I − ½ ΔᵀΔ) E, `layers` times."""
     scale = (backend.degree + 1).rsqrt()
     gain = 0.5 * scale.square()

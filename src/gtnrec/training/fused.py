@@ -29,7 +29,9 @@ def take(values: Tensor, index: Tensor) -> Tensor:
 
 def log_partition(users: Tensor, negatives: Tensor, weight: Tensor) -> Tensor:
     """`weight @ logsumexp(users @ negatives.T, 1)`, for logits small enough to exponentiate as they are."""
-    native = users.is_cuda or any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    native = users.is_cuda or any(
+        torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16")
+    )
     # Rounding the products to bfloat16 is far below the noise of sampling the negatives.
     return _LogPartition.apply(users, negatives, weight, torch.bfloat16 if native else torch.float32)
 
@@ -45,7 +47,9 @@ class _Gather(torch.autograd.Function):
         return table.index_select(0, rows), torch.from_numpy(dots), table.norm(dim=1).square_()
 
     @staticmethod
-    def backward(ctx: Any, for_rows: Tensor, for_dots: Tensor, for_squares: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(
+        ctx: Any, for_rows: Tensor, for_dots: Tensor, for_squares: Tensor
+    ) -> tuple[Tensor | None, ...]:
         table, rows, left, right = ctx.saved_tensors
         grad = torch.from_numpy(ctx.buffers.empty(table.shape, "float32"))
         tensors = table.detach(), left, right, for_dots.contiguous(), 2 * for_squares, grad
@@ -58,7 +62,9 @@ class _LogPartition(torch.autograd.Function):
     def forward(ctx: Any, users: Tensor, negatives: Tensor, weight: Tensor, dtype: torch.dtype) -> Tensor:
         for_users, for_negatives = torch.empty_like(users), torch.zeros_like(negatives)
         total, negatives = users.new_zeros(()), negatives.to(dtype)
-        for block, share, grad in zip(*(x.split(USERS_AT_ONCE) for x in (users, weight, for_users)), strict=True):
+        for block, share, grad in zip(
+            *(x.split(USERS_AT_ONCE) for x in (users, weight, for_users)), strict=True
+        ):
             odds = (block.to(dtype) @ negatives.T).exp_()
             partition = odds.sum(1).float()
             total += share @ partition.log()

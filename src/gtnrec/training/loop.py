@@ -25,7 +25,9 @@ def train(
             done += 1
             advance(1 / total)
         if not value.isfinite() or (done == total and not model.table.detach().norm().isfinite()):
-            raise InputError(f"Training diverged in epoch {epoch + 1}. Use a lower --lr than {settings.lr:g}.")
+            raise InputError(
+                f"Training diverged in epoch {epoch + 1}. Use a lower --lr than {settings.lr:g}."
+            )
 
 
 class _AdamW:

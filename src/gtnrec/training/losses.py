@@ -66,7 +66,9 @@ class Softmax(Loss):
         rows, dots, squares = gather(table, nodes, user, item, self.buffers)
         inverse = (squares + 1e-12).rsqrt()
         cosines = dots * take(inverse, user) * take(inverse, item)
-        unit_users, unit_negatives = (rows * take(inverse, nodes)[:, None]).split([len(users), len(negatives)])
+        unit_users, unit_negatives = (rows * take(inverse, nodes)[:, None]).split(
+            [len(users), len(negatives)]
+        )
         share = self.degree[users] ** settings.user_power
         share /= share @ self.degree[users]
         pull = (share[owner] * self.weight[edges]) @ cosines / settings.temperature
@@ -92,7 +94,9 @@ class Bpr(Loss):
         graph, table = self.model.graph, self.model.table
         for _ in range(self.steps):
             # Drawn as counts, so that users come out in order and their rows are read once.
-            draws = torch.bincount((self._uniform(self.size) * len(self.users)).long(), minlength=len(self.users))
+            draws = torch.bincount(
+                (self._uniform(self.size) * len(self.users)).long(), minlength=len(self.users)
+            )
             user = self.users.repeat_interleave(draws)
             edges = self.first_edge[user] + (self._uniform(self.size) * self.count[user]).long()
             other = graph.users + (self._uniform(self.size) * graph.items).long()
@@ -106,7 +110,11 @@ class Bpr(Loss):
 
     def value(self, table: Tensor, user: Tensor, edges: Tensor, other: Tensor) -> Tensor:
         if rate := self.settings.dropout:
-            table = table * (torch.rand(table.shape, generator=self.random, device=self.device) >= rate) / (1 - rate)
+            table = (
+                table
+                * (torch.rand(table.shape, generator=self.random, device=self.device) >= rate)
+                / (1 - rate)
+            )
         items = torch.stack([self.item[edges], other], 1).flatten()
         dots = gather(table, user[:0], user.repeat_interleave(2), items, self.buffers)[1]
         # A draw that hits one of the user's own items is left out, not redrawn: a user may have them all.

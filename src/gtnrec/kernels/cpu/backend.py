@@ -31,7 +31,9 @@ class CpuBackend:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.degree = torch.from_numpy(graph.degree).float()
-        self._edges = graph.indptr, graph.neighbour, graph.weight
+        # Weights of 1 are left out: reading them would push part of a block out of cache.
+        weight = graph.weight if (graph.weight != 1).any() else graph.weight[:0]
+        self._edges = graph.indptr, graph.neighbour, weight
         self._row_work = even(graph.nodes, ROW_COST)
         self._work = graph.indptr + self._row_work
         self._buffers = Buffers()
@@ -74,10 +76,10 @@ def _hop(edges: Edges, block: ndarray, target: Destination, first: int, end: int
     own, keep, gain, table, column = target
     peak = splat(0)
     for node in range(first, end):
-        simd.prefetch(table, node + ROWS_AHEAD // 4, column)
         total = splat(0)
         for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            total = total + splat(weight[edge]) * load(block, neighbour[edge], 0)
+            term = load(block, neighbour[edge], 0)
+            total = total + (splat(weight[edge]) * term if len(weight) else term)
         row = splat(keep[node]) * load(own, node, 0) + splat(gain[node]) * total
         store(table, node, column, row)
         peak = simd.raise_peak(peak, row)
@@ -102,7 +104,6 @@ def _clip_hop(
     steps, last = len(blocks) // nodes, np.uint64(len(neighbour) - 1)
     low, high, half = splat(-lam), splat(lam), splat(0.5)
     for node in range(first, end):
-        simd.prefetch(table, node + ROWS_AHEAD // 4, column)
         total = splat(0)
         for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
             dual = load(carry, edge, 0) if len(carry) else splat(0)
@@ -116,5 +117,5 @@ def _clip_hop(
                 masks[0, edge, 0] = simd.inside(dual, high)
             if len(carry):
                 store(carry, edge, 0, dual)
-            total = total + splat(weight[edge]) * dual
+            total = total + (splat(weight[edge]) * dual if len(weight) else dual)
         store(table, node, column, splat(keep[node]) * load(own, node, 0) + splat(gain[node]) * total)

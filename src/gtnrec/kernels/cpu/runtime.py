@@ -18,7 +18,11 @@ CACHE_LINE = 64
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile at the first call. Sums may be reordered, but NaN and infinity keep their meaning."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "reassoc", "nsz"},
+    }
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable

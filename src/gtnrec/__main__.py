@@ -1,0 +1,3 @@
+from gtnrec.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""The `gtnrec` command. Each command imports what it needs when it runs."""
+
+import os
+import sys
+
+import typer
+
+from gtnrec.cli import demo, fit, query
+from gtnrec.errors import InputError
+
+app = typer.Typer(
+    help="Recommendations from a log of clicks or purchases.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, fit.fit, query.recommend, query.similar, query.evaluate, query.info):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except InputError as error:
+        _fail(str(error), 2)
+    except MemoryError:
+        _fail("Out of memory. Use a smaller --dim, or a shorter log.", 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
+        sys.exit(1)
+
+
+def _fail(message: str, status: int) -> None:
+    from gtnrec.console import Voice
+
+    Voice().say(*f"Error: {message}".split("\n"))
+    sys.exit(status)

@@ -1,0 +1,39 @@
+"""Notices and progress, on standard error."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rich.console import Console
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+@dataclass(frozen=True)
+class Voice:
+    quiet: bool = False
+
+    def say(self, *lines: str) -> None:
+        console = self._console()
+        for line in lines:
+            console.print(printable(line), markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+    @contextmanager
+    def progress(self, task: str) -> Iterator[Callable[[float], None]]:
+        """A bar, on a terminal or in a notebook. The function that it yields takes a share of the work."""
+        from rich.progress import Progress
+
+        console = self._console()
+        hidden = self.quiet or not (console.is_terminal or console.is_jupyter)
+        with Progress(console=console, transient=True, disable=hidden, refresh_per_second=4) as bars:
+            bar = bars.add_task(task, total=1)
+            yield lambda share: bars.advance(bar, share)
+
+    def _console(self) -> Console:
+        return Console(stderr=True, quiet=self.quiet)

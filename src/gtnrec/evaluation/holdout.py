@@ -1,0 +1,64 @@
+"""Held-out pairs in a model's row numbers, and the one evaluator that scores any lists against them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gtnrec.data.interactions import Interactions
+from gtnrec.evaluation import metrics
+from gtnrec.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    per_user: dict[str, np.ndarray]
+    exposure: dict[str, float]
+
+    def means(self) -> dict[str, float]:
+        return {name: float(values.mean()) for name, values in self.per_user.items()} | self.exposure
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """Every test user counts. One who is not in training scores zero, and an item that is not is a miss."""
+
+    train: Interactions
+    users: np.ndarray  # training rows of the test users that training knows
+    wanted: Rows  # a row for each of `users`; an unknown item is -1
+    unknown_users: int = 0
+
+    @classmethod
+    def of(cls, train: Interactions, test: Interactions) -> Self:
+        tested = np.flatnonzero(np.diff(test.edges.indptr))
+        if test.users is train.users and test.items is train.items:
+            return cls(train, tested, test.edges.select(tested))
+        users, items = train.users.rows(test.users.ids[tested]), train.items.rows(test.items.ids)
+        wanted = test.edges.select(tested[users >= 0])
+        return cls(
+            train, users[users >= 0], wanted._replace(column=items[wanted.column]), int(sum(users < 0))
+        )
+
+    def score(self, blocks: Iterable[tuple[slice, tuple[np.ndarray, np.ndarray]]], k: int) -> Scores:
+        """Score blocks of (item rows, their scores), each for a slice of `users`."""
+        parts, listed = [], np.zeros(len(self.train.items), np.int64)
+        for part, (items, _) in blocks:
+            wanted = self.wanted.select(np.arange(len(self.users))[part])
+            parts.append(metrics.per_user(metrics.hits(items, wanted), np.diff(wanted.indptr), k))
+            listed += np.bincount(items[items >= 0], minlength=len(listed))
+        zeros = np.zeros(self.unknown_users)
+        per_user = {name: np.concatenate([*(part[name] for part in parts), zeros]) for name in parts[0]}
+        return Scores(per_user, metrics.exposure(listed, self.train.item_degree))
+
+    def counts(self) -> dict[str, int]:
+        """The test users, and what no list could have found."""
+        user, item = self.users[self.wanted.owners()], self.wanted.column
+        width = np.int64(len(self.train.items))
+        seen = np.isin(user * width + item, self.train.edge_user * width + self.train.edge_item) & (item >= 0)
+        return {
+            "users": len(self.users) + self.unknown_users,
+            "unknown_users": self.unknown_users,
+            "unknown_item_pairs": int(np.sum(item < 0)),
+            "seen_pairs": int(seen.sum()),
+        }

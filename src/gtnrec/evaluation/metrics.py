@@ -1,0 +1,35 @@
+"""Ranking metrics. docs/reference.md gives the formulas."""
+
+import numpy as np
+
+from gtnrec.rows import Rows
+
+
+def hits(lists: np.ndarray, wanted: Rows) -> np.ndarray:
+    """Whether each listed item is among its row's wanted items."""
+    shift = np.int64(32)
+    keys = (np.arange(len(lists))[:, None] << shift) + lists
+    return np.isin(keys, (wanted.owners().astype(np.int64) << shift) + wanted.column) & (lists >= 0)
+
+
+def per_user(hit: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, np.ndarray]:
+    """Each accuracy metric for each user. `wanted` counts that user's test items, and is at least 1."""
+    rank = np.arange(1, hit.shape[1] + 1)
+    found, possible = hit.sum(1), np.minimum(wanted, k)
+    ideal = np.cumsum(1 / np.log2(np.arange(possible.max(initial=1)) + 2))[possible - 1]
+    return {
+        "recall": found / wanted,
+        "ndcg": (hit / np.log2(rank + 1)).sum(1) / ideal,
+        "precision": found / k,
+        "hit_rate": (found > 0).astype(float),
+        "map": (hit * hit.cumsum(1) / rank).sum(1) / possible,
+        "mrr": (hit / rank).max(1),
+    }
+
+
+def exposure(listed: np.ndarray, degree: np.ndarray) -> dict[str, float]:
+    """From how often each item was listed, and how many users it has in training."""
+    return {
+        "coverage": float(np.mean(listed > 0)),
+        "mean_popularity": float(listed @ degree / max(listed.sum(), 1)),
+    }

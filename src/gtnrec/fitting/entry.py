@@ -1,0 +1,61 @@
+"""`fit`: sort the options, read the log, run the recipe, and say what happened."""
+
+import time
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from typing import Any
+
+from gtnrec import threads
+from gtnrec.console import Voice
+from gtnrec.data.interactions import Interactions
+from gtnrec.data.read import read_log
+from gtnrec.errors import InputError
+from gtnrec.fitting.embedding import choose_device, fit_plain
+from gtnrec.fitting.job import Job
+from gtnrec.recommender import Recommender
+from gtnrec.settings import Columns, Run, Training, options
+
+DEFAULT_RECIPES = {"gtn": "softmax", "lightgcn": "bpr", "mf": "bpr"}
+# How the training log was read is the first guess at how to read a test file.
+_REMEMBERED_COLUMNS = "user_col", "item_col", "weight_col", "event_col", "event_weights"
+
+
+def fit(source: Any, quiet: bool, given: dict[str, Any]) -> Recommender:
+    columns, job = plan(given, Voice(quiet))
+    with threads.limit(job.run.threads):
+        log, summary = read_log(source, columns)
+        job.voice.say(*summary.lines())
+        model = fit_log(log, job)
+    model.record["columns"] = {
+        name: value for name in _REMEMBERED_COLUMNS if (value := getattr(columns, name))
+    }
+    model.record["log"] = summary.lines()
+    return model
+
+
+def plan(given: dict[str, Any], voice: Voice) -> tuple[Columns, Job]:
+    """Check every option before any work is done."""
+    groups = [[setting.name for setting in options(kind)] for kind in (Columns, Run, Training)]
+    if unknown := sorted(set(given).difference(*groups)):
+        known = ", ".join(name for names in groups for name in names)
+        raise InputError(f"There is no option {unknown[0]!r}. The options are {known}.")
+    columns, chosen, overrides = (
+        {n: given[n] for n in names if given.get(n) is not None} for names in groups
+    )
+    run = Run(**chosen)
+    Training(**overrides)
+    choose_device(run.device)
+    if run.model in DEFAULT_RECIPES:
+        run = replace(run, recipe=run.recipe or DEFAULT_RECIPES[run.model])
+    elif run.recipe or overrides:
+        name = "recipe" if run.recipe else next(iter(overrides)).replace("_", "-")
+        raise InputError(f"--model {run.model} trains no embeddings, so it takes no --{name}.")
+    return Columns(**columns), Job(run, overrides, voice)
+
+
+def fit_log(log: Interactions, job: Job) -> Recommender:
+    start = time.perf_counter()
+    fitted = fit_plain(log, job)
+    record = {name: value for name, value in asdict(job.run).items() if name not in ("threads", "device")}
+    record |= fitted.findings | {"seconds": time.perf_counter() - start, "gtnrec": version("gtnrec")}
+    return Recommender(log, fitted.scorer, record | {"columns": {}}, fitted.parameters)

@@ -1,0 +1,27 @@
+"""What every recipe is given, and what it returns."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gtnrec.console import Voice
+from gtnrec.ranking.scorer import Scorer
+from gtnrec.settings import Run, Training
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    overrides: dict[str, Any]  # the training options that the user gave
+    voice: Voice
+
+    def training(self, defaults: Training) -> Training:
+        return replace(defaults, **self.overrides)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    scorer: Scorer
+    findings: dict[str, Any] = field(default_factory=dict)  # JSON values for the model's record
+    parameters: np.ndarray | None = None

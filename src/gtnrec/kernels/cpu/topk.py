@@ -1,0 +1,60 @@
+"""Choosing the best k of a row of scores. Of equal scores, the lower column comes first."""
+
+import numpy as np
+from numpy import ndarray
+
+from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.rows import Rows
+
+# Scores are compared with the k-th best this many at a time, in vector registers.
+CHUNK = 64
+
+
+@kernel
+def finish_lists(
+    scores: ndarray, bias: ndarray, history: Rows, neighbours: Rows, best: ndarray, top: ndarray
+) -> None:
+    """Complete each row's inner products to scores, and pick its best items outside its history."""
+    for row in range(len(scores)):
+        line = scores[row]
+        for item in range(len(line)):
+            line[item] += bias[item]
+        for entry in range(history.indptr[row], history.indptr[row + 1]):
+            seen, weight = history.column[entry], history.value[entry]
+            line[seen] = -np.inf
+            for link in range(neighbours.indptr[seen], neighbours.indptr[seen + 1]):
+                line[neighbours.column[link]] += weight * neighbours.value[link]
+        select(line, best[row], top[row])
+
+
+@kernel
+def select(scores: ndarray, best: ndarray, top: ndarray) -> None:
+    """Fill `best` with columns and `top` with their scores, best first; then -1 where none is above -inf."""
+    for slot in range(len(best)):
+        best[slot], top[slot] = -1, -np.inf
+    for start in range(0, len(scores), CHUNK):
+        chunk, floor, above = scores[start : start + CHUNK], top[0], np.int32(0)
+        for offset in range(len(chunk)):
+            above |= np.int32(chunk[offset] > floor)
+        for offset in range(len(chunk) if above else 0):
+            if chunk[offset] > top[0]:
+                _replace_worst(best, top, len(best), start + offset, chunk[offset])
+    for size in range(len(best) - 1, 0, -1):
+        column, score = best[size], top[size]
+        best[size], top[size] = best[0], top[0]
+        _replace_worst(best, top, size, np.int64(column), score)
+
+
+@kernel
+def _replace_worst(best: ndarray, top: ndarray, size: int, column: int, score: float) -> None:
+    """The first `size` slots are a heap with the worst entry at its root."""
+    slot = 0
+    while 2 * slot + 1 < size:
+        child = 2 * slot + 1
+        if child + 1 < size and (top[child + 1], best[child]) < (top[child], best[child + 1]):
+            child += 1
+        if (score, best[child]) < (top[child], column):
+            break
+        best[slot], top[slot] = best[child], top[child]
+        slot = child
+    best[slot], top[slot] = column, score

@@ -1,0 +1,1 @@
+"""From fitted arrays to lists. Nothing here imports torch."""

@@ -1,0 +1,68 @@
+"""The model file: named arrays and one JSON record, in safetensors. docs/model-file.md is its contract."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from gtnrec.errors import InputError
+from gtnrec.files import atomic_path
+
+FORMAT = 1
+_TEXT = ".json"  # ends the name of an array of text, which is stored as the bytes of a JSON list
+
+
+def write(path: str | Path, arrays: dict[str, np.ndarray], record: dict[str, Any]) -> None:
+    stored = {"record": _encode(record)}
+    for name, array in arrays.items():
+        if array.dtype == object:
+            stored[name + _TEXT] = _encode(array.tolist())
+        else:
+            stored[name] = np.ascontiguousarray(array)
+    checksums = {name: _checksum(array) for name, array in stored.items()}
+    with atomic_path(path) as temporary:
+        try:
+            save_file(stored, temporary, {"gtnrec_format": str(FORMAT), **checksums})
+        except SafetensorError as error:
+            raise InputError(f"Cannot write {path}: {error}") from None
+
+
+def read(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    if not Path(path).is_file():
+        raise InputError(f"Cannot open the model {path}: there is no such file.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            checksums = dict(file.metadata() or {})
+            _check_format(path, checksums.pop("gtnrec_format", ""))
+            stored = {name: file.get_tensor(name) for name in file.offset_keys()}
+    except SafetensorError:
+        raise InputError(f"{path} is not a gtnrec model, or it was cut short.") from None
+    except OSError as error:
+        raise InputError(f"Cannot open the model {path}: {error}.") from None
+    if {name: _checksum(array) for name, array in stored.items()} != checksums:
+        raise InputError(f"The model {path} is damaged: its checksums do not match.")
+    record = json.loads(stored.pop("record").tobytes())
+    for name in [name for name in stored if name.endswith(_TEXT)]:
+        stored[name.removesuffix(_TEXT)] = np.array(json.loads(stored.pop(name).tobytes()), dtype=object)
+    return stored, record
+
+
+def _check_format(path: str | Path, version: str) -> None:
+    if not version.isdecimal():
+        raise InputError(f"{path} is not a gtnrec model.")
+    if int(version) > FORMAT:
+        raise InputError(
+            f"The model {path} has format {version}; this gtnrec reads {FORMAT}. Upgrade gtnrec."
+        )
+
+
+def _encode(value: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def _checksum(array: np.ndarray) -> str:
+    return f"{array.dtype.name} {list(array.shape)} {zlib.crc32(array.data):08x}"

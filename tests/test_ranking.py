@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from logs import TINY, frame, shop_split
+from scipy import sparse
+
+import gtnrec
+from gtnrec.ranking import scorer
+from gtnrec.ranking.scorer import Scorer
+from gtnrec.rows import Rows
+
+
+@pytest.fixture(scope="module")
+def model():
+    return gtnrec.fit(shop_split()[0], recipe="softmax", **TINY)
+
+
+@given(st.integers(1, 600), st.integers(1, 200), st.integers(0, 5), st.integers(1, 220), st.integers(0, 99))
+def test_top_k_is_a_stable_sort_of_the_score_form(users, items, dim, k, seed):
+    rng = np.random.default_rng(seed)
+
+    def whole(*shape, density=1.0):  # small whole numbers: exact in float32, and full of ties
+        return (rng.integers(-2, 3, shape) * (rng.random(shape) < density)).astype(np.float32)
+
+    p, q, b = whole(users, dim), whole(items, dim), whole(items)
+    history, links = whole(users, items, density=rng.random()), whole(items, items, density=0.1)
+    lists = Scorer(p, q, b, *(Rows.of(sparse.csr_array(x)) for x in (history, links))).top_k(
+        np.arange(users), k
+    )
+    dense = np.where(history != 0, -np.inf, p @ q.T + b + history @ links)
+    order = np.argsort(-dense, axis=1, kind="stable")[:, :k]
+    best = np.take_along_axis(dense, order, 1)
+    np.testing.assert_array_equal(lists.scores, best)
+    np.testing.assert_array_equal(lists.items, np.where(best > -np.inf, order, -1))
+
+
+def test_blocks_are_bounded_and_join_to_the_whole(model, monkeypatch):
+    whole = model.recommend(k=5)
+    monkeypatch.setattr(scorer, "BLOCK_RESULTS", 64)
+    blocks = list(model.recommend_blocks(k=5))
+    assert max(map(len, blocks)) <= 64
+    pd.testing.assert_frame_equal(pd.concat(blocks, ignore_index=True), whole)
+
+
+def test_chosen_users_come_back_once_each_in_the_order_asked(model):
+    assert model.recommend(["C0009", "C0002", "C0009"], k=1)["user_id"].tolist() == ["C0009", "C0002"]
+    assert model.recommend("C0009", k=2)["user_id"].tolist() == ["C0009"] * 2
+    assert model.recommend([]).empty
+
+
+def test_an_unknown_user_gets_the_most_popular_items_with_a_label(model):
+    lists = model.recommend(["nobody", "C0001"], k=3)
+    assert lists["user_id"].tolist() == ["nobody"] * 3 + ["C0001"] * 3
+    assert lists["fallback"].tolist() == [True] * 3 + [False] * 3
+    assert lists["score"][:3].tolist() == shop_split()[0]["product_id"].value_counts()[:3].tolist()
+    assert lists["item_id"][3:].tolist() == model.recommend(["C0001"], k=3)["item_id"].tolist()
+
+
+def test_similar_items_are_the_nearest_by_cosine(model):
+    from sklearn.metrics.pairwise import cosine_similarity
+
+    table = model.similar(k=3)
+    cosines = cosine_similarity(model.scorer.item_vectors)
+    np.fill_diagonal(cosines, -2)
+    assert list(table)[:4] == ["target_item_id", "item_id", "score", "rank"]
+    assert (table["target_item_id"] != table["item_id"]).all()
+    np.testing.assert_allclose(table["score"], -np.sort(-cosines)[:, :3].ravel(), atol=1e-5)
+    with pytest.raises(gtnrec.InputError, match="'nothing' is not in"):
+        model.similar(["nothing"])
+
+
+@pytest.mark.parametrize("k", [0, -1, 2.5, "3", None])
+def test_a_bad_k_is_refused(model, k):
+    with pytest.raises(gtnrec.InputError, match="k must be a whole number"):
+        model.recommend(k=k)
+
+
+@pytest.mark.parametrize("ids", [[10, 20, 10**12], ["007", "7", "NA"], ["é", "a,b", "9007199254740993"]])
+def test_ids_come_back_from_the_model_file_as_they_went_in(ids, tmp_path):
+    gtnrec.fit(frame(*zip(ids, ids, strict=True)), **TINY).save(tmp_path / "m.gtn")
+    model = gtnrec.load(tmp_path / "m.gtn")
+    assert set(model.recommend()["user_id"]) == set(ids)
+    lists = model.recommend([str(ids[0])])
+    assert set(lists["user_id"]) == {ids[0]}
+    assert set(lists["item_id"]) == set(ids[1:])

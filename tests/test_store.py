@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from logs import TINY
+from safetensors.numpy import save_file
+
+import gtnrec
+from gtnrec import store
+from gtnrec.data.shop import generate_shop
+
+
+@pytest.fixture(scope="module")
+def model():
+    return gtnrec.fit(generate_shop(60).assign(weight=lambda log: 1 + log.index % 3), **TINY)
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "shop.gtn")
+    return tmp_path / "shop.gtn"
+
+
+def test_the_file_holds_the_history_with_its_times_and_weights(model, saved):
+    log = gtnrec.load(saved).log
+    for name in ("user", "item", "time", "weight", "item_names"):
+        assert len(getattr(log, name))
+        np.testing.assert_array_equal(getattr(log, name), getattr(model.log, name))
+
+
+def test_a_new_process_gives_the_same_lists_without_torch(model, saved):
+    script = "import gtnrec, sys; m = gtnrec.load(sys.argv[1]); m.similar(); print(m.recommend().to_csv())"
+    result = subprocess.run(
+        [sys.executable, "-c", script + "; assert 'torch' not in sys.modules", saved],
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.strip() == model.recommend().to_csv().strip()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: b"", "not a gtnrec model"),
+        (lambda data: b"user_id,item_id\n1,2\n", "not a gtnrec model"),
+        (lambda data: data[:-999] + bytes([data[-999] ^ 1]) + data[-998:], "damaged"),
+        (lambda data: data.replace(b'"F32"', b'"I32"', 1), "damaged"),
+        (lambda data: data.replace(b'"gtnrec_format":"1"', b'"gtnrec_format":"9"'), "format 9.*Upgrade"),
+    ],
+)
+def test_a_bad_file_is_refused(saved, damage, cause):
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(gtnrec.InputError, match=cause):
+        gtnrec.load(saved)
+
+
+def test_other_programs_files_and_missing_files_are_refused(tmp_path):
+    save_file({"weight": np.zeros(3)}, tmp_path / "other")
+    with pytest.raises(gtnrec.InputError, match="not a gtnrec model"):
+        gtnrec.load(tmp_path / "other")
+    with pytest.raises(gtnrec.InputError, match="no such file"):
+        gtnrec.load(tmp_path / "missing")
+
+
+def test_a_failed_save_leaves_the_old_file_whole(model, saved, monkeypatch):
+    def fill_the_disk(arrays, path, metadata):
+        path.write_bytes(b"half")
+        raise OSError(28, os.strerror(28))
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(store, "save_file", fill_the_disk)
+    with pytest.raises(gtnrec.InputError, match="No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
