@@ -34,5 +34,10 @@ class Rows(NamedTuple):
         entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
         return Rows(indptr, self.column[entries], self.value[entries])
 
+    def keep(self, chosen: np.ndarray) -> "Rows":
+        """The entries where `chosen` is true."""
+        before = np.concatenate([[0], np.cumsum(chosen)])
+        return Rows(before[self.indptr], self.column[chosen], self.value[chosen])
+
     def with_values(self, value: np.ndarray) -> "Rows":
         return self._replace(value=value.astype(np.float32))

@@ -77,7 +77,7 @@ class Training(_Checked):
     lam: float = option(
         4.0, "The filter's λ: an edge stops pulling harder once its dual reaches this.", within=(0.0, 1e30)
     )
-    epochs: int = option(12, "Passes over the log.", within=(1, 100_000))
+    epochs: int = option(24, "Passes over the log.", within=(1, 100_000))
     batch_size: int | None = option(
         None, "Interactions in a step. Default: a fixed share of the log.", within=(1, 2**40)
     )
@@ -85,16 +85,16 @@ class Training(_Checked):
         0.02, "The first learning rate, which falls to zero along a cosine.", within=(1e-12, 1e30)
     )
     loss: str = "softmax"
-    steps_per_epoch: int = 15  # without a batch size; a constant number of steps keeps training linear
-    spread: float = 0.02  # of the initial embeddings
-    decay: float = 0.1  # AdamW's
-    momentum: float = 0.9
+    steps_per_epoch: int = 6  # without a batch size; a constant number of steps keeps training linear
+    spread: float = 0.035  # of the initial embeddings
+    decay: float = 0.4  # AdamW's
+    momentum: float = 0.5
     # softmax
     negatives: int = 2048
-    negative_power: float = 1.0  # negatives are drawn in proportion to degree to this power
-    temperature: float = 0.105
-    contrast: float = 0.9  # the weight of the log-sum-exp term
-    user_power: float = -0.4  # an interaction weighs its user's degree to this power
+    negative_power: float = 0.72  # negatives are drawn in proportion to degree to this power
+    temperature: float = 0.125
+    contrast: float = 1.3  # the weight of the log-sum-exp term
+    user_power: float = -0.05  # an interaction weighs its user's degree to this power
     # bpr
     l2: float = 1e-4
     dropout: float = 0.0

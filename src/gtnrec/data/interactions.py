@@ -39,6 +39,10 @@ class Interactions:
             weight=None if self.weight is None else self.weight[events],
         )
 
+    def select_edges(self, chosen: np.ndarray) -> Self:
+        """Every event of the edges where `chosen` is true."""
+        return self.select(np.repeat(chosen, np.diff(self.edge_starts, append=len(self))))
+
     def sorted(self) -> Self:
         """Put events that were given in any order into the order that this class requires."""
         pair = self.user.astype(np.int64) * len(self.items) + self.item

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gtnrec.data.interactions import Interactions
+from gtnrec.data.splits import split
 from gtnrec.evaluation import metrics
 from gtnrec.rows import Rows
 
@@ -28,12 +29,17 @@ class Holdout:
     users: np.ndarray  # training rows of the test users that training knows
     wanted: Rows  # a row for each of `users`; an unknown item is -1
     unknown_users: int = 0
+    kind: str = "given"  # or how it was split from a log
+
+    @classmethod
+    def split_from(cls, log: Interactions, seed: int, most_users: int) -> Self:
+        parts = split(log, seed, most_users)
+        users = np.unique(parts.held.edge_user).astype(np.int64)
+        return cls(parts.train, users, parts.held.edges.select(users), kind=parts.kind)
 
     @classmethod
     def of(cls, train: Interactions, test: Interactions) -> Self:
         tested = np.flatnonzero(np.diff(test.edges.indptr))
-        if test.users is train.users and test.items is train.items:
-            return cls(train, tested, test.edges.select(tested))
         users, items = train.users.rows(test.users.ids[tested]), train.items.rows(test.items.ids)
         wanted = test.edges.select(tested[users >= 0])
         return cls(

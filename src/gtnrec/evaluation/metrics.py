@@ -16,15 +16,19 @@ def per_user(hit: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, np.ndarra
     """Each accuracy metric for each user. `wanted` counts that user's test items, and is at least 1."""
     rank = np.arange(1, hit.shape[1] + 1)
     found, possible = hit.sum(1), np.minimum(wanted, k)
-    ideal = np.cumsum(1 / np.log2(np.arange(possible.max(initial=1)) + 2))[possible - 1]
     return {
         "recall": found / wanted,
-        "ndcg": (hit / np.log2(rank + 1)).sum(1) / ideal,
+        "ndcg": (hit / np.log2(rank + 1)).sum(1) / ideal_gain(possible),
         "precision": found / k,
         "hit_rate": (found > 0).astype(float),
         "map": (hit * hit.cumsum(1) / rank).sum(1) / possible,
         "mrr": (hit / rank).max(1),
     }
+
+
+def ideal_gain(found: np.ndarray) -> np.ndarray:
+    """The DCG of a list that starts with this many hits, at least 1."""
+    return np.cumsum(1 / np.log2(np.arange(found.max(initial=1)) + 2))[found - 1]
 
 
 def exposure(listed: np.ndarray, degree: np.ndarray) -> dict[str, float]:

@@ -17,8 +17,18 @@ from gtnrec.settings import Training
 from gtnrec.training.loop import train
 
 RECIPES = {
-    "softmax": Training(),
-    "bpr": Training(loss="bpr", epochs=160, steps_per_epoch=6, lr=0.03, spread=0.1, decay=0.0),
+    "softmax": Training(
+        layers=2,
+        decay=0.07,
+        momentum=0.88,
+        temperature=0.105,
+        contrast=1.15,
+        user_power=-0.2,
+        negative_power=0.8,
+    ),
+    "bpr": Training(
+        loss="bpr", epochs=160, steps_per_epoch=6, lr=0.04, spread=0.05, decay=0.0, l2=6e-5, momentum=0.9
+    ),
 }
 
 

@@ -10,12 +10,21 @@ from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
+from gtnrec.fitting.auto import fit_auto
+from gtnrec.fitting.baselines import fit_ease, fit_popularity
 from gtnrec.fitting.embedding import choose_device, fit_plain
 from gtnrec.fitting.job import Job
 from gtnrec.recommender import Recommender
 from gtnrec.settings import Columns, Run, Training, options
 
-DEFAULT_RECIPES = {"gtn": "softmax", "lightgcn": "bpr", "mf": "bpr"}
+DEFAULT_RECIPES = {"gtn": "auto", "lightgcn": "bpr", "mf": "bpr"}
+FITTERS = {
+    "auto": fit_auto,
+    "softmax": fit_plain,
+    "bpr": fit_plain,
+    "ease": fit_ease,
+    "popularity": fit_popularity,
+}
 # How the training log was read is the first guess at how to read a test file.
 _REMEMBERED_COLUMNS = "user_col", "item_col", "weight_col", "event_col", "event_weights"
 
@@ -55,7 +64,7 @@ def plan(given: dict[str, Any], voice: Voice) -> tuple[Columns, Job]:
 
 def fit_log(log: Interactions, job: Job) -> Recommender:
     start = time.perf_counter()
-    fitted = fit_plain(log, job)
+    fitted = FITTERS[job.run.recipe or job.run.model](log, job)
     record = {name: value for name, value in asdict(job.run).items() if name not in ("threads", "device")}
     record |= fitted.findings | {"seconds": time.perf_counter() - start, "gtnrec": version("gtnrec")}
     return Recommender(log, fitted.scorer, record | {"columns": {}}, fitted.parameters)

@@ -19,12 +19,19 @@ def finish_lists(
         line = scores[row]
         for item in range(len(line)):
             line[item] += bias[item]
+        add_product(history, row, neighbours, line)
         for entry in range(history.indptr[row], history.indptr[row + 1]):
-            seen, weight = history.column[entry], history.value[entry]
-            line[seen] = -np.inf
-            for link in range(neighbours.indptr[seen], neighbours.indptr[seen + 1]):
-                line[neighbours.column[link]] += weight * neighbours.value[link]
+            line[history.column[entry]] = -np.inf
         select(line, best[row], top[row])
+
+
+@kernel
+def add_product(left: Rows, row: int, right: Rows, line: ndarray) -> None:
+    """`line += left[row] @ right`."""
+    for entry in range(left.indptr[row], left.indptr[row + 1]):
+        middle, weight = left.column[entry], left.value[entry]
+        for link in range(np.uint64(right.indptr[middle]), np.uint64(right.indptr[middle + 1])):
+            line[np.uint32(right.column[link])] += weight * right.value[link]
 
 
 @kernel

@@ -1,0 +1,106 @@
+"""The filter's forward and backward pass on Gowalla, beside the edge-wise formula and bare sparse products."""
+
+import warnings
+
+import numpy as np
+import torch
+from common import files, matrix_of, median_seconds, parser, report
+from scipy import sparse
+
+from gtnrec.nn import TrendFilter
+
+DIM, LAYERS = 256, 3
+LAMBDAS = 4.0, 0.026  # on entries of spread 0.1, the second clips about a third
+
+
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, matrix, transposed, table):
+        ctx.transposed = transposed
+        return matrix @ table
+
+    @staticmethod
+    def backward(ctx, grad):
+        return None, None, ctx.transposed @ grad
+
+
+def to_torch(matrix, device):
+    matrix = matrix.tocsr()
+    arrays = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data.astype(np.float32)
+    return torch.sparse_csr_tensor(*map(torch.from_numpy, arrays), matrix.shape, check_invariants=True).to(
+        device
+    )
+
+
+def edge_wise(graph, device):
+    """The filter with Δ and Δᵀ as CSR matrices, each the other's backward, and Y kept by autograd."""
+    edges, nodes = graph.edges.tocoo(), sparse.eye_array(graph.nodes).tocsr()
+    delta = (nodes[edges.row] - nodes[edges.col + graph.users]) * (graph.degree + 1) ** -0.5
+    forward, back = to_torch(delta, device), to_torch(delta.T, device)
+
+    def apply(table, lam):
+        dual, filtered = 0, table
+        for _ in range(LAYERS):
+            dual = (dual + 0.5 * Product.apply(forward, back, filtered)).clamp(-lam, lam)
+            filtered = table - Product.apply(back, forward, dual)
+        return filtered
+
+    return apply
+
+
+def main():
+    warnings.filterwarnings("ignore", "Sparse CSR tensor support")
+    arguments = parser(__doc__)
+    arguments.add_argument("--device", default="cpu")
+    given = arguments.parse_args()
+    device, gpu = torch.device(given.device), given.device != "cpu"
+    matrix = matrix_of(files(given.data, "gowalla")[0])
+    torch.manual_seed(0)
+    table = (0.1 * torch.randn(sum(matrix.shape), DIM, device=device)).requires_grad_()
+    grad, buffer = torch.randn_like(table), torch.zeros_like(table)
+    hardware = {"hardware": torch.cuda.get_device_name(device)} if gpu else {}
+
+    def milliseconds(work, repeats):
+        def finished():
+            for _ in range(10 if gpu else 1):
+                work()
+            if gpu:
+                torch.cuda.synchronize()
+
+        return median_seconds(finished, repeats) * (100 if gpu else 1000)
+
+    def both_ways(layer):
+        out = layer(table)
+        return out.detach(), torch.autograd.grad(out, table, grad)[0]
+
+    adjacency = to_torch(sparse.block_array([[None, matrix], [matrix.T, None]]), device)
+    bare = milliseconds(
+        lambda: [torch.addmm(buffer, adjacency, grad, beta=0, out=buffer) for _ in range(6)], 9
+    )
+    # The floor: each direction must read one table and write one.
+    floor = 2 * milliseconds(lambda: buffer.copy_(grad), 9)
+    for lam in LAMBDAS:
+        layer = TrendFilter(matrix, LAYERS, lam)
+        formula = edge_wise(layer.graph, device)
+        plain = lambda table, formula=formula, lam=lam: formula(table, lam)  # noqa: E731
+        ours = milliseconds(lambda layer=layer: both_ways(layer), 15)
+        theirs = milliseconds(lambda plain=plain: both_ways(plain), 1)
+        pairs = zip(both_ways(layer), both_ways(plain), strict=True)
+        errors = [((got - expected).norm() / expected.norm()).item() for got, expected in pairs]
+        report(
+            **hardware,
+            lam=lam,
+            clipped_share=layer.clipped_share(table),
+            ms=ours,
+            edge_wise_ms=theirs,
+            six_products_ms=bare,
+            times_edge_wise=theirs / ours,
+            times_six_products=bare / ours,
+            share_of_floor=floor / ours,
+            output_error=errors[0],
+            gradient_error=errors[1],
+        )
+
+
+if __name__ == "__main__":
+    main()

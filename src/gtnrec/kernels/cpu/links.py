@@ -1,0 +1,68 @@
+"""Rows of a product of two sparse matrices, one at a time, so that the product is never held."""
+
+import numpy as np
+from numpy import ndarray
+
+from gtnrec.kernels.cpu.runtime import kernel, spread
+from gtnrec.kernels.cpu.topk import add_product, select
+from gtnrec.rows import Rows
+
+
+def largest_of_product(left: Rows, right: Rows, count: int) -> Rows:
+    """The `count` largest entries off the diagonal in each row of a square product with no negative entry."""
+    shape = len(left.indptr) - 1, count
+    best, top = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    spread(_largest_of_product, product_work(left, right), left, right, best, top)
+    return Rows(np.arange(shape[0] + 1) * count, best.ravel(), top.ravel()).keep(best.ravel() >= 0)
+
+
+def product_at(left: Rows, right: Rows, columns: ndarray, width: int) -> ndarray:
+    """`(left @ right)[row, columns[row]]` for each row, where the product has `width` columns."""
+    out = np.empty(columns.shape, np.float32)
+    spread(_product_at, product_work(left, right), left, right, columns, width, out)
+    return out
+
+
+def product_work(left: Rows, right: Rows) -> ndarray:
+    return np.concatenate([[0], np.cumsum(np.diff(right.indptr)[left.column])])[left.indptr]
+
+
+@kernel
+def clear_product(left: Rows, row: int, right: Rows, line: ndarray) -> None:
+    """Zero what `add_product` touched, in time that does not grow with a wide line."""
+    if (left.indptr[row + 1] - left.indptr[row]) * len(right.column) * 16 > len(line) * len(right.indptr):
+        for column in range(len(line)):
+            line[column] = 0
+        return
+    for middle in left.column[left.indptr[row] : left.indptr[row + 1]]:
+        for column in right.column[right.indptr[middle] : right.indptr[middle + 1]]:
+            line[column] = 0
+
+
+@kernel
+def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, first: int, end: int) -> None:
+    line = np.zeros(len(best), np.float32)
+    columns, values = np.empty(len(best) + 1, np.int32), np.empty(len(best) + 1, np.float32)
+    for row in range(first, end):
+        add_product(left, row, right, line)
+        line[row], found = 0, 0
+        for middle in left.column[left.indptr[row] : left.indptr[row + 1]]:
+            for column in right.column[right.indptr[middle] : right.indptr[middle + 1]]:
+                columns[found], values[found] = column, line[column]
+                found += line[column] > 0
+                line[column] = 0
+        select(values[:found], best[row], top[row])
+        for slot in range(min(found, best.shape[1])):
+            best[row, slot] = columns[best[row, slot]]
+
+
+@kernel
+def _product_at(
+    left: Rows, right: Rows, columns: ndarray, width: int, out: ndarray, first: int, end: int
+) -> None:
+    line = np.zeros(width, np.float32)
+    for row in range(first, end):
+        add_product(left, row, right, line)
+        for slot in range(columns.shape[1]):
+            out[row, slot] = line[columns[row, slot]]
+        clear_product(left, row, right, line)
