@@ -12,6 +12,7 @@ from gtnrec.errors import InputError
 if TYPE_CHECKING:
     from gtnrec.recommender import Recommender
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "fit", "load"]
 
 

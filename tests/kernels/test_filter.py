@@ -15,7 +15,7 @@ from scipy import sparse
 
 from gtnrec import threads
 from gtnrec.errors import InputError
-from gtnrec.kernels import propagate, reference
+from gtnrec.kernels import reference
 from gtnrec.kernels.graph import Graph
 from gtnrec.nn import LightConv, TrendFilter, layers
 
@@ -92,11 +92,11 @@ def test_the_clipped_share_is_that_of_the_dual(device, lam, low, high):
 
 def test_one_large_entry_takes_only_its_block_off_the_linear_path(device):
     layer = TrendFilter(awkward_graph(), 3, 8.0)
-    table = random_table(layer, 256, device=device) * 0.1
+    table = random_table(layer, 512, device=device) * 0.1
     table[5, 200] = 100
-    backend, _ = layer._prepare(table)
-    out, clipped = propagate.trend_filter(backend, table, 3, 8.0)
-    assert clipped == [200 // backend.width * backend.width]
+    kernels, _ = layer._prepare(table)
+    out, clipped = kernels.trend_filter(table, 3, 8.0)
+    assert clipped == [200 // kernels.backend.width * kernels.backend.width]
     torch.testing.assert_close(out, reference.trend_filter(layer.graph, table, 3, 8.0))
 
 
@@ -168,7 +168,7 @@ from gtnrec.kernels import gpu
 
 def build(kernel, **constants):
     kinds = dict(jobs="*i64", neighbour="*i32", masks="*i32", lam="fp32", count="i32", nodes="i32",
-                 edges="i64", stride="i32") | dict.fromkeys(constants, "constexpr")
+                 edges="i64", column="i32", stride="i32") | dict.fromkeys(constants, "constexpr")
     signature = {name: kinds.get(name, "*fp32") for name in kernel.arg_names}
     source = triton.compiler.ASTSource(kernel, signature, constants)
     assert triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["cubin"]

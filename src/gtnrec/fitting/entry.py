@@ -2,10 +2,9 @@
 
 import time
 from dataclasses import asdict, replace
-from importlib.metadata import version
 from typing import Any
 
-from gtnrec import threads
+from gtnrec import __version__, threads
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
@@ -66,5 +65,5 @@ def fit_log(log: Interactions, job: Job) -> Recommender:
     start = time.perf_counter()
     fitted = FITTERS[job.run.recipe or job.run.model](log, job)
     record = {name: value for name, value in asdict(job.run).items() if name not in ("threads", "device")}
-    record |= fitted.findings | {"seconds": time.perf_counter() - start, "gtnrec": version("gtnrec")}
+    record |= fitted.findings | {"seconds": time.perf_counter() - start, "gtnrec": __version__}
     return Recommender(log, fitted.scorer, record | {"columns": {}}, fitted.parameters)

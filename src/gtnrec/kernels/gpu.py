@@ -21,10 +21,10 @@ LINEAR, CLIP, ADJOINT = tl.constexpr(0), tl.constexpr(1), tl.constexpr(2)
 
 class GpuBackend:
     width = 128
-    rows = 4  # of a program
-    warps = 4
+    rows = 1  # of a program
+    warps = 1
     unroll = 4  # gathers in flight for each row
-    segment = 256  # a node with more edges is a hub
+    segment = 64  # a node with more edges is a hub
 
     def __init__(self, graph: Graph, device: torch.device) -> None:
         self.graph, self.device = graph, device
@@ -53,7 +53,7 @@ class GpuBackend:
     def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
         with torch.cuda.device_of(table):
             grid = (triton.cdiv(len(table), 16),)
-            _scale[grid](table[:, column:], table.shape[1], factor, block, peak, len(table), 16, self.width)
+            _scale[grid](table, column, table.shape[1], factor, block, peak, len(table), 16, self.width)
 
     def hop(self, block: Tensor, target: Target, peak: Tensor) -> None:
         self._launch(LINEAR, block, 1, target, peak, 0.0, None, None)
@@ -69,7 +69,7 @@ class GpuBackend:
     def _launch(self, mode: Any, blocks: Tensor, steps: int, target: Target, *rest: Any) -> None:
         partial = self.empty((self._segments.shape[1] + 1, self.width))
         graph = self._neighbour, self._weight, self.graph.nodes, len(self._neighbour)
-        output = target.own, target.keep, target.gain, target.table[:, target.column :], target.table.shape[1]
+        output = *target, target.table.shape[1]
         with torch.cuda.device_of(blocks):
             for jobs in (self._segments, self._nodes):
                 if count := jobs.shape[1]:
@@ -92,6 +92,7 @@ def _raise_peak(peak: tl.tensor, values: tl.tensor) -> None:
 @triton.jit
 def _scale(
     table: tl.tensor,
+    column: tl.tensor,
     stride: tl.tensor,
     factor: tl.tensor,
     block: tl.tensor,
@@ -102,7 +103,7 @@ def _scale(
 ) -> None:
     node = tl.program_id(0).to(tl.int64) * rows + tl.arange(0, rows)[:, None]
     lane, live = tl.arange(0, width)[None, :], node < nodes
-    values = tl.load(factor + node, live, 0.0) * tl.load(table + node * stride + lane, live, 0.0)
+    values = tl.load(factor + node, live, 0.0) * tl.load(table + node * stride + column + lane, live, 0.0)
     tl.store(block + node * width + lane, values, live)
     _raise_peak(peak, values)
 
@@ -121,6 +122,7 @@ def _hop(
     keep: tl.tensor,
     gain: tl.tensor,
     table: tl.tensor,
+    column: tl.tensor,
     stride: tl.tensor,
     peak: tl.tensor,
     lam: tl.tensor,
@@ -175,6 +177,6 @@ def _hop(
             total += tl.load(partial + (first + piece) * width + lane, piece < pieces, 0.0)
         kept = tl.load(keep + node, live, 0.0) * tl.load(own + node * width + lane, live, 0.0)
         total = kept + tl.load(gain + node, live, 0.0) * total
-        tl.store(table + node * stride + lane, total, live)
+        tl.store(table + node * stride + column + lane, total, live)
         if mode == LINEAR:
             _raise_peak(peak, total)

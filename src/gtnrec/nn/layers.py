@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from gtnrec.errors import InputError
-from gtnrec.kernels import propagate, reference
-from gtnrec.kernels.backend import Backend, backend_for
+from gtnrec.kernels import reference
+from gtnrec.kernels.backend import backend_for
 from gtnrec.kernels.graph import Graph
+from gtnrec.kernels.propagate import Propagator
 
 
 class Propagation(torch.nn.Module):
@@ -21,7 +22,7 @@ class Propagation(torch.nn.Module):
             raise InputError(f"layers must be 0 or more, not {layers}.")
         self.graph = user_items if isinstance(user_items, Graph) else Graph(user_items)
         self.layers = layers
-        self._backends: dict[torch.device, Backend] = {}
+        self._by_device: dict[torch.device, Propagator] = {}
 
     def forward(self, embeddings: Tensor) -> Tensor:
         if embeddings.ndim != 2 or len(embeddings) != self.graph.nodes:
@@ -31,27 +32,26 @@ class Propagation(torch.nn.Module):
             return embeddings
         if embeddings.dtype != torch.float32 or embeddings.device.type not in ("cpu", "cuda"):
             return self._reference(embeddings)
-        backend, table = self._prepare(embeddings)
-        out = self._kernels(backend, table)
+        out = self._apply_kernels(*self._prepare(embeddings))
         return out if out.shape == embeddings.shape else out[:, : embeddings.shape[1]].contiguous()
 
     def _reference(self, table: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
+    def _apply_kernels(self, kernels: Propagator, table: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _prepare(self, table: Tensor) -> tuple[Backend, Tensor]:
-        """The table's backend, and the table padded to whole blocks."""
-        if table.device not in self._backends:
-            self._backends[table.device] = backend_for(self.graph, table.device)
-        backend = self._backends[table.device]
-        if missing := -table.shape[1] % backend.width:
+    def _prepare(self, table: Tensor) -> tuple[Propagator, Tensor]:
+        """The kernels for the table's device, and the table padded to whole blocks."""
+        if table.device not in self._by_device:
+            self._by_device[table.device] = Propagator(backend_for(self.graph, table.device))
+        kernels = self._by_device[table.device]
+        if missing := -table.shape[1] % kernels.backend.width:
             table = torch.nn.functional.pad(table, (0, missing))
-        return backend, table.contiguous()
+        return kernels, table.contiguous()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_backends": {}}  # a copy gets buffers of its own
+        return {**super().__getstate__(), "_by_device": {}}  # a copy gets buffers of its own
 
 
 class TrendFilter(Propagation):
@@ -73,14 +73,15 @@ class TrendFilter(Propagation):
             return 0.0
         if self.lam == 0:
             return 1.0
-        count = propagate.clipped_entries(*self._prepare(embeddings.detach().float()), self.layers, self.lam)
+        kernels, table = self._prepare(embeddings.detach().float())
+        count = kernels.clipped_entries(table, self.layers, self.lam)
         return count / (self.graph.edges.nnz * embeddings.shape[1])
 
     def _reference(self, table: Tensor) -> Tensor:
         return reference.trend_filter(self.graph, table, self.layers, self.lam)
 
-    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
-        return _Filter.apply(table, backend, self.layers, self.lam) if self.lam else table
+    def _apply_kernels(self, kernels: Propagator, table: Tensor) -> Tensor:
+        return _Filter.apply(table, kernels, self.layers, self.lam) if self.lam else table
 
 
 class LightConv(Propagation):
@@ -89,30 +90,30 @@ class LightConv(Propagation):
     def _reference(self, table: Tensor) -> Tensor:
         return reference.mean_of_hops(self.graph, table, self.layers)
 
-    def _kernels(self, backend: Backend, table: Tensor) -> Tensor:
-        return _MeanOfHops.apply(table, backend, self.layers)
+    def _apply_kernels(self, kernels: Propagator, table: Tensor) -> Tensor:
+        return _MeanOfHops.apply(table, kernels, self.layers)
 
 
 class _Filter(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, table: Tensor, backend: Backend, layers: int, lam: float) -> Tensor:
-        out, clipped = propagate.trend_filter(backend, table.detach(), layers, lam)
+    def forward(ctx: Any, table: Tensor, kernels: Propagator, layers: int, lam: float) -> Tensor:
+        out, clipped = kernels.trend_filter(table.detach(), layers, lam)
         ctx.save_for_backward(table)
-        ctx.backend, ctx.rest = backend, (layers, lam, clipped)
+        ctx.kernels, ctx.rest = kernels, (layers, lam, clipped)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         table, grad = ctx.saved_tensors[0].detach(), grad.detach().contiguous()
-        return propagate.trend_filter_adjoint(ctx.backend, table, grad, *ctx.rest), None, None, None
+        return ctx.kernels.trend_filter_adjoint(table, grad, *ctx.rest), None, None, None
 
 
 class _MeanOfHops(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, table: Tensor, backend: Backend, layers: int) -> Tensor:
-        ctx.rest = backend, layers
-        return propagate.mean_of_hops(backend, table.detach().contiguous(), layers)
+    def forward(ctx: Any, table: Tensor, kernels: Propagator, layers: int) -> Tensor:
+        ctx.rest = kernels, layers
+        return kernels.mean_of_hops(table.detach().contiguous(), layers)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
