@@ -10,10 +10,11 @@ from gtnrec import threads as _threads  # noqa: F401 (it must be imported before
 from gtnrec.errors import InputError
 
 if TYPE_CHECKING:
+    from gtnrec.comparison import Comparison
     from gtnrec.recommender import Recommender
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "fit", "load"]
+__all__ = ["InputError", "compare", "fit", "load"]
 
 
 def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
@@ -24,6 +25,16 @@ def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
     from gtnrec.fitting import fit
 
     return fit(log, quiet, options)
+
+
+def compare(log: Any, k: int = 20, quiet: bool = False, **options: Any) -> "Comparison":
+    """Split a log once, and score the default model beside the baselines at k.
+
+    The keywords are the options of `gtnrec compare`. See the result's `table` and `save_report`.
+    """
+    from gtnrec.comparison import compare
+
+    return compare(log, k, quiet, options)
 
 
 def load(path: str | Path) -> "Recommender":

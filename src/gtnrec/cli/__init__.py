@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gtnrec.cli import demo, fit, query
+from gtnrec.cli import compare, demo, fit, query
 from gtnrec.errors import InputError
 
 app = typer.Typer(
@@ -15,7 +15,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, fit.fit, query.recommend, query.similar, query.evaluate, query.info):
+for command in (
+    demo.demo,
+    fit.fit,
+    query.recommend,
+    query.similar,
+    query.evaluate,
+    compare.compare,
+    query.info,
+):
     app.command()(command)
 
 
