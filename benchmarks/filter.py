@@ -10,7 +10,7 @@ from scipy import sparse
 from gtnrec.nn import TrendFilter
 
 DIM, LAYERS = 256, 3
-LAMBDAS = 4.0, 0.026  # on entries of spread 0.1, the second clips about a third
+LAMBDAS = 4.0, 0.024  # on entries of spread 0.1, the second clips about a third
 
 
 class Product(torch.autograd.Function):
@@ -84,7 +84,7 @@ def main():
         formula = edge_wise(layer.graph, device)
         plain = lambda table, formula=formula, lam=lam: formula(table, lam)  # noqa: E731
         ours = milliseconds(lambda layer=layer: both_ways(layer), 15)
-        theirs = milliseconds(lambda plain=plain: both_ways(plain), 1)
+        theirs = milliseconds(lambda plain=plain: both_ways(plain), 3)
         pairs = zip(both_ways(layer), both_ways(plain), strict=True)
         errors = [((got - expected).norm() / expected.norm()).item() for got, expected in pairs]
         report(

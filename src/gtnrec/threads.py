@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -56,10 +56,15 @@ def serial_blas() -> Iterator[None]:
 
 
 def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
-    """Run one part on this thread and each other part on the pool. Give at most `count()` parts."""
-    futures = [_pool(os.getpid()).submit(task, part) for part in parts[1:]]
+    """Run at most `count()` parts at once, one of them on this thread. Each has a budget of one thread."""
+
+    def alone(part: T) -> R:
+        _budget.set(1)
+        return task(part)
+
+    futures = [_pool(os.getpid()).submit(alone, part) for part in parts[1:]]
     try:
-        return [task(parts[0]), *(future.result() for future in futures)]
+        return [copy_context().run(alone, parts[0]), *(future.result() for future in futures)]
     finally:
         wait(futures)  # no kernel may still be writing once the caller goes on
 

@@ -27,7 +27,7 @@ RECIPES = {
         negative_power=0.8,
     ),
     "bpr": Training(
-        loss="bpr", epochs=160, steps_per_epoch=6, lr=0.04, spread=0.05, decay=0.0, l2=6e-5, momentum=0.9
+        loss="bpr", epochs=160, steps_per_epoch=6, lr=0.04, spread=0.1, decay=0.0, l2=8e-5, momentum=0.9
     ),
 }
 

@@ -1,6 +1,6 @@
 """What a device must provide to run the filter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
@@ -27,6 +27,9 @@ class Backend(Protocol):
     degree: Tensor
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor: ...
+
+    def each(self, work: Callable[[int], None], columns: Sequence[int]) -> None:
+        """Call `work` on the first column of each of some blocks, in any order and perhaps at once."""
 
     def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
         """Copy out one block with its rows scaled, and raise `peak` to the largest size written."""

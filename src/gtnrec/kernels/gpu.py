@@ -4,7 +4,7 @@ A program takes a few rows of like degree, longest first. A hub's edges are cut 
 earlier launch sums, so no program runs long and no sum depends on the order of atomic additions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,10 @@ class GpuBackend:
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.empty(tuple(shape), dtype=dtype, device=self.device)
+
+    def each(self, work: Callable[[int], None], columns: Sequence[int]) -> None:
+        for column in columns:
+            work(column)
 
     def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
         with torch.cuda.device_of(table):

@@ -49,8 +49,9 @@ class Propagator:
         # |Y^k| ≤ Σ_{j<k} max |x^j| for as long as nothing clips, so a sum below λ proves that nothing did.
         proved = [sum(peak[:layers]) * PROOF_MARGIN < lam for peak in peaks.tolist()]
         clipped = [block * self.backend.width for block, linear in enumerate(proved) if not linear]
-        for column in clipped:
-            self._clipped(table, column, layers, lam, self._masks(1), out)
+        self.backend.each(
+            lambda column: self._clipped(table, column, layers, lam, self._masks(1), out), clipped
+        )
         return out, clipped
 
     def trend_filter_adjoint(
@@ -58,10 +59,13 @@ class Propagator:
     ) -> Tensor:
         """The gradient for `table`. Unclipped blocks are their own adjoint; the others replay their masks."""
         out, _ = self._hops(grad, layers, self._unclipped, skip=clipped)
-        for column in clipped:
+
+        def replay(column: int) -> None:
             masks = self._masks(layers)
             self._clipped(table, column, layers, lam, masks, out)
             self._clipped(grad, column, layers, lam, masks, out, adjoint=True)
+
+        self.backend.each(replay, clipped)
         return out
 
     def clipped_entries(self, table: Tensor, layers: int, lam: float) -> int:
@@ -84,12 +88,11 @@ class Propagator:
         """Repeated neighbour sums, and the largest entry of each block before and after each."""
         backend = self.backend
         out = backend.empty(table.shape)
-        blocks = backend.empty((2 + rule.from_input, len(table), backend.width)).unbind()
         peaks = table.new_zeros(table.shape[1] // backend.width, layers + 1)
-        for column, peak in zip(range(0, table.shape[1], backend.width), peaks, strict=True):
-            if column in skip:
-                continue
-            block = blocks[0]
+
+        def hop_block(column: int) -> None:
+            blocks = backend.empty((2 + rule.from_input, len(table), backend.width)).unbind()
+            block, peak = blocks[0], peaks[column // backend.width].unbind()
             backend.scale(table, column, rule.scale, block, peak[0])
             for k in range(1, layers + 1):
                 own, following = blocks[0] if rule.from_input else block, blocks[k % 2 + rule.from_input]
@@ -98,6 +101,10 @@ class Propagator:
                 else:
                     backend.hop(block, Target(own, rule.keep, rule.gain, following), peak[k])
                 block = following
+
+        backend.each(
+            hop_block, [column for column in range(0, table.shape[1], backend.width) if column not in skip]
+        )
         return out, peaks
 
     def _clipped(

@@ -1,6 +1,6 @@
 """The filter's kernels on the CPU: a block's table stays in cache, and a row's sum in registers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
+from gtnrec import threads
 from gtnrec.kernels.backend import Target
 from gtnrec.kernels.cpu import vector as simd
-from gtnrec.kernels.cpu.runtime import Buffers, even, kernel, spread
+from gtnrec.kernels.cpu.runtime import LEAST_WORK, Buffers, even, kernel, spread
 from gtnrec.kernels.cpu.vector import load, splat, store
 from gtnrec.kernels.graph import Graph
 
@@ -40,6 +41,15 @@ class CpuBackend:
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.from_numpy(self._buffers.empty(shape, np.float32)).view(dtype)
+
+    def each(self, work: Callable[[int], None], columns: Sequence[int]) -> None:
+        """Whole blocks go to threads that need not wait for each other. Any left over are shared by rows."""
+        count = threads.count()
+        whole = len(columns) - len(columns) % count if self._work[-1] > LEAST_WORK else 0
+        if whole:
+            threads.run(lambda share: list(map(work, share)), [columns[n:whole:count] for n in range(count)])
+        for column in columns[whole:]:
+            work(column)
 
     def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
         peaks = spread(_scale, self._row_work, table.numpy(), column, factor.numpy(), block.numpy())
