@@ -12,7 +12,9 @@ from pathlib import Path
 
 import gtnrec
 from gtnrec import threads
+from gtnrec.console import Voice
 from gtnrec.data.read import read_log
+from gtnrec.evaluation.holdout import Holdout
 
 FILES = {
     "gowalla": ("train.txt", "test.txt"),
@@ -83,6 +85,18 @@ def accuracy(model, test):
     return {"recall": result["recall"], "ndcg": result["ndcg"]}
 
 
+def fit(log, **options):
+    """`gtnrec.fit` for a log that has been read already."""
+    from gtnrec.fitting.entry import fit_log, plan
+
+    return fit_log(log, plan(options, Voice(quiet=True))[1])
+
+
+def scorer_accuracy(scorer, train, test):
+    holdout = Holdout.of(train, test)
+    return holdout.score(scorer.stream(holdout.users, 20), 20).means()
+
+
 def report(**row):
     """One JSON line a measurement, with its hardware."""
     cpu = Path("/proc/cpuinfo")
@@ -90,4 +104,7 @@ def report(**row):
         cpu.read_text().split("model name\t: ")[-1].split("\n")[0] if cpu.exists() else platform.processor()
     )
     row = {key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in row.items()}
-    print(json.dumps({"hardware": f"{name}, {threads.count()} cores"} | row), flush=True)
+    hardware, torch = f"{name}, {threads.count()} cores", sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        hardware += f", {torch.cuda.get_device_name()}"
+    print(json.dumps({"hardware": hardware} | row), flush=True)

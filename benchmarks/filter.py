@@ -1,4 +1,4 @@
-"""The filter's forward and backward pass on Gowalla, beside the edge-wise formula and bare sparse products."""
+"""The filter, forward and backward on Gowalla, beside the edge-wise formula and bare sparse products."""
 
 import warnings
 
@@ -58,7 +58,6 @@ def main():
     torch.manual_seed(0)
     table = (0.1 * torch.randn(sum(matrix.shape), DIM, device=device)).requires_grad_()
     grad, buffer = torch.randn_like(table), torch.zeros_like(table)
-    hardware = {"hardware": torch.cuda.get_device_name(device)} if gpu else {}
 
     def milliseconds(work, repeats):
         def finished():
@@ -88,7 +87,6 @@ def main():
         pairs = zip(both_ways(layer), both_ways(plain), strict=True)
         errors = [((got - expected).norm() / expected.norm()).item() for got, expected in pairs]
         report(
-            **hardware,
             lam=lam,
             clipped_share=layer.clipped_share(table),
             ms=ours,

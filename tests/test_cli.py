@@ -110,4 +110,4 @@ def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run):
     lines = run("demo").out.splitlines()
     customers = [number for number, line in enumerate(lines) if " bought: " in line]
     assert len(customers) == 3
-    assert all(aisles(lines[number + 1]) <= aisles(lines[number]) for number in customers)
+    assert all(aisles(lines[number + 2]) <= aisles(lines[number]) for number in customers)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from gtnrec import threads as _threads  # noqa: F401 (it must be imported before torch)
 from gtnrec.errors import InputError
+from gtnrec.version import __version__
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from gtnrec.comparison import Comparison
     from gtnrec.recommender import Recommender
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "compare", "fit", "load"]
+__all__ = ["InputError", "__version__", "audit", "compare", "fit", "load", "summarise_audit"]
 
 
 def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
@@ -35,6 +37,23 @@ def compare(log: Any, k: int = 20, quiet: bool = False, **options: Any) -> "Comp
     from gtnrec.comparison import compare
 
     return compare(log, k, quiet, options)
+
+
+def audit(log: Any, *, report: str | Path | None = None, quiet: bool = False, **options: Any) -> "DataFrame":
+    """A row for each pair of a log: `user_id, item_id, reliability, suspect, trend_weight`.
+
+    The keywords are the options of `gtnrec audit`. `report` is the path of a web page to write.
+    """
+    from gtnrec.auditing import audit
+
+    return audit(log, report, quiet, options)
+
+
+def summarise_audit(table: "DataFrame", by: str) -> "DataFrame":
+    """An audit's table by "user_id", with bots first, or by "item_id", with bait first."""
+    from gtnrec.reliability.suspects import summarise
+
+    return summarise(table, by)
 
 
 def load(path: str | Path) -> "Recommender":

@@ -25,10 +25,10 @@ from gtnrec.fitting.entry import fit_log, plan
 from gtnrec.fitting.job import Fitted, Job
 from gtnrec.recommender import LONGEST_LIST
 from gtnrec.report.samples import LISTED, Sample, draw_samples, draw_users
-from gtnrec.settings import Columns, check_number, options
+from gtnrec.settings import check_number
 
 TEST_USERS = 10_000
-RUN_OPTIONS = "effort", "seed", "threads", "device"
+RUN_OPTIONS = "effort", "clean", "seed", "threads", "device"
 DEFAULT, EASE, ALS = "GTN (default)", "EASE", "ALS"
 MODELS = {
     DEFAULT: {"model": "gtn", "recipe": "auto"},
@@ -98,11 +98,8 @@ class Comparison:
 
 def compare(source: Any, k: int, quiet: bool, given: dict[str, Any]) -> Comparison:
     check_number("k", k, 1, LONGEST_LIST)
-    known = [*(setting.name for setting in options(Columns)), *RUN_OPTIONS]
-    if unknown := sorted(set(given).difference(known)):
-        raise InputError(f"compare has no option {unknown[0]!r}. The options are k, {', '.join(known)}.")
     voice = Voice(quiet)
-    columns, job = plan(given, voice)
+    columns, job = plan(given, voice, RUN_OPTIONS)
     contenders = _contenders(given, job)  # before the limit, which holds only libraries that are loaded
     with threads.limit(job.run.threads):
         log, summary = read_log(source, columns)
@@ -175,7 +172,7 @@ def _warm_up(contenders: dict[str, Contender]) -> None:
     log = read_log(generate_shop(120))[0]
     for name, (fit, job) in contenders.items():
         if name != ALS:  # it comes compiled
-            fit(log, Job(replace(job.run, effort="quick"), {"epochs": 1}, Voice(quiet=True)))
+            fit(log, Job(replace(job.run, effort="quick", clean=True), {"epochs": 1}, Voice(quiet=True)))
 
 
 def _setup(holdout: Holdout, job: Job) -> list[str]:

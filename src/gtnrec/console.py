@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -34,6 +34,10 @@ class Voice:
         with Progress(console=console, transient=True, disable=hidden, refresh_per_second=4) as bars:
             bar = bars.add_task(task, total=1)
             yield lambda share: bars.advance(bar, share)
+
+    def working(self, task: str) -> AbstractContextManager[object]:
+        """A spinner, for work that has no steps to count."""
+        return self._console().status(task)
 
     def _console(self) -> Console:
         return Console(stderr=True, quiet=self.quiet)

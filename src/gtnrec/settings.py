@@ -48,6 +48,7 @@ class Run(_Checked):
         choices=("auto", "softmax", "bpr"),
     )
     effort: str = option("normal", "How long the auto recipe works.", choices=("quick", "normal", "high"))
+    clean: bool | None = option(None, "Whether auto sets aside unreliable pairs. Default: unless quick.")
     seed: int = option(0, "The same seed gives the same model on the same device.", within=(0, 2**32 - 1))
     threads: int | None = option(None, "Cores to use. Default: all.", within=(1, 1024))
     device: str | None = option(None, "cpu, cuda or cuda:N. Default: a GPU if there is one.")
@@ -77,7 +78,7 @@ class Training(_Checked):
     lam: float = option(
         4.0, "The filter's λ: an edge stops pulling harder once its dual reaches this.", within=(0.0, 1e30)
     )
-    epochs: int = option(24, "Passes over the log.", within=(1, 100_000))
+    epochs: int = option(16, "Passes over the log.", within=(1, 100_000))
     batch_size: int | None = option(
         None, "Interactions in a step. Default: a fixed share of the log.", within=(1, 2**40)
     )
@@ -85,16 +86,16 @@ class Training(_Checked):
         0.02, "The first learning rate, which falls to zero along a cosine.", within=(1e-12, 1e30)
     )
     loss: str = "softmax"
-    steps_per_epoch: int = 6  # without a batch size; a constant number of steps keeps training linear
-    spread: float = 0.035  # of the initial embeddings
-    decay: float = 0.4  # AdamW's
+    steps_per_epoch: int = 4  # without a batch size; a constant number of steps keeps training linear
+    spread: float = 0.05  # of the initial embeddings
+    decay: float = 0.25  # AdamW's
     momentum: float = 0.5
     # softmax
-    negatives: int = 2048
-    negative_power: float = 0.72  # negatives are drawn in proportion to degree to this power
-    temperature: float = 0.125
-    contrast: float = 1.3  # the weight of the log-sum-exp term
-    user_power: float = -0.05  # an interaction weighs its user's degree to this power
+    negatives: int = 8192
+    negative_power: float = 0.75  # negatives are drawn in proportion to degree to this power
+    temperature: float = 0.13
+    contrast: float = 1.35  # the weight of the log-sum-exp term
+    user_power: float = 0.0  # an interaction weighs its user's degree to this power
     # bpr
     l2: float = 1e-4
     dropout: float = 0.0

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gtnrec.cli import compare, demo, fit, query
+from gtnrec.cli import audit, compare, demo, fit, query
 from gtnrec.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     query.similar,
     query.evaluate,
     compare.compare,
+    audit.audit,
     query.info,
 ):
     app.command()(command)

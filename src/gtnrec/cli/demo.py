@@ -4,16 +4,26 @@ import gtnrec
 
 
 def demo() -> None:
-    """Fit a generated shop and show lists that you can judge."""
-    from gtnrec.data.shop import generate_shop
+    """Fit a generated shop and show lists that you can judge, and planted noise being found."""
+    from gtnrec.data.shop import generate_shop, with_planted_noise
 
-    orders = generate_shop()
+    orders = with_planted_noise(generate_shop())
     model = gtnrec.fit(orders)
     for customer in orders["customer_id"].unique()[:3]:
-        bought = orders.loc[orders["customer_id"] == customer, "product_name"]
-        print(f"\n{customer} bought: {', '.join(bought)}")
+        own = orders[orders["customer_id"] == customer]
+        real = own["origin"] == "real"
+        print(f"\n{customer} bought: {', '.join(own['product_name'][real])}")
+        print(f"  Planted noise: {', '.join(own['product_name'][~real]) or 'none'}")
         print(f"  Recommended: {', '.join(model.recommend([customer], k=5)['item_name'])}")
     print()
     for product in orders.drop_duplicates("product_id").iloc[[0, 200, 400]].itertuples():
         alike = model.similar([product.product_id], k=4)["item_name"]
         print(f"Like {product.product_name}: {', '.join(alike)}")
+    print("\nWhat the audit flags, of the rows that were planted and of the real ones:")
+    table = gtnrec.audit(orders, quiet=True)
+    found = orders.merge(table, left_on=["customer_id", "product_id"], right_on=["user_id", "item_id"])
+    for origin, flags in found.groupby("origin")["suspect"]:
+        print(f"  {origin:<14}{flags.sum():>6,} of {len(flags):>6,} ({flags.mean():.0%})")
+    bots, bait = (gtnrec.summarise_audit(table, by).query("suspect") for by in ("user_id", "item_id"))
+    print(f"  {len(bots)} suspect users, such as {', '.join(bots['user_id'][:3])}")
+    print(f"  {len(bait)} suspect items, such as {', '.join(bait['item_name'][:3])}")

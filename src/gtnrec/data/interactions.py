@@ -41,6 +41,8 @@ class Interactions:
 
     def select_edges(self, chosen: np.ndarray) -> Self:
         """Every event of the edges where `chosen` is true."""
+        if chosen.all():
+            return self
         return self.select(np.repeat(chosen, np.diff(self.edge_starts, append=len(self))))
 
     def sorted(self) -> Self:

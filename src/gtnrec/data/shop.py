@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from gtnrec.data.noise import add_noise
+from gtnrec.data.read import read_log
+
 AISLES = {
     "coffee": "espresso beans, burr grinder, milk jug, moka pot, filters, tamper, cafetiere, kettle",
     "camping": "tent, sleeping bag, camp stove, head torch, roll mat, water filter, tarp, mess tin",
@@ -51,3 +54,20 @@ def generate_shop(customers: int = 3000, seed: int = 0) -> pd.DataFrame:
             "timestamp": pd.Timestamp("2025-01-01") + pd.to_timedelta(seconds, unit="s"),
         }
     )
+
+
+def with_planted_noise(orders: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Add random clicks, a dozen bait products and bots. An `origin` column tells each row's kind."""
+    log, parts = read_log(orders)[0], [orders.assign(origin="real")]
+    for origin, kind, share in (
+        ("random click", "uniform", 0.05),
+        ("bait", "bait", 0.15),
+        ("bot", "bots", 0.05),
+    ):
+        log, added = add_noise(log, kind, share, seed, bait_items=12)
+        new = log.select_edges(added)
+        assert new.item_names is not None
+        columns = new.users.ids[new.user], new.items.ids[new.item], new.item_names[new.item]
+        values = *columns, pd.to_datetime(new.time, unit="us")
+        parts.append(pd.DataFrame(dict(zip(orders, values, strict=True))).assign(origin=origin))
+    return pd.concat(parts, ignore_index=True)

@@ -1,7 +1,7 @@
 """Held-out pairs in a model's row numbers, and the one evaluator that scores any lists against them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,13 @@ class Holdout:
         return cls(
             train, users[users >= 0], wanted._replace(column=items[wanted.column]), int(sum(users < 0))
         )
+
+    def thinned(self, most_users: int) -> Self:
+        """Evenly spaced users only."""
+        return self.select(np.arange(0, len(self.users), -(-len(self.users) // most_users)))
+
+    def select(self, rows: np.ndarray) -> Self:
+        return replace(self, users=self.users[rows], wanted=self.wanted.select(rows))
 
     def score(self, blocks: Iterable[tuple[slice, tuple[np.ndarray, np.ndarray]]], k: int) -> Scores:
         """Score blocks of (item rows, their scores), each for a slice of `users`."""

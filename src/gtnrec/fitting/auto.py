@@ -1,104 +1,110 @@
-"""The `auto` recipe: train on most of the log, fit the mix of signals on the rest, then refit on all."""
+"""The `auto` recipe: clean and train on most of the log, fit the mix on the rest, then refit on all."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.fitting.baselines import popularity, tune_ease
-from gtnrec.fitting.calibration import SAFE, K, calibrate, holdout_for, validate
-from gtnrec.fitting.efforts import EFFORTS, Effort, starting_settings
+from gtnrec.fitting.baselines import popularity
+from gtnrec.fitting.calibration import SAFE, K, calibrate, for_the_future, holdout_for, merit, validate
+from gtnrec.fitting.cleaning import choose_cleaning, kept_edges
+from gtnrec.fitting.efforts import EFFORTS, TRIAL, Effort, refit_settings, starting_settings
 from gtnrec.fitting.embedding import Embeddings, embed
 from gtnrec.fitting.job import Fitted, Job
-from gtnrec.ranking.links import Ease, paths
+from gtnrec.fitting.sources import Sources, Tables, choose_sources
 from gtnrec.ranking.mix import Mix
-from gtnrec.ranking.scorer import Scorer
-from gtnrec.ranking.signals import Clock, Signals, recent_counts, unit_rows
-from gtnrec.rows import Rows
-
-# EASE is left out where the items that it can hold have less than this share of the log.
-LEAST_EASE_COVER = 0.7
+from gtnrec.ranking.signals import Signals
+from gtnrec.ranking.terms import shares
+from gtnrec.settings import Training
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What validation settled about the signals, so that the whole log's can be built the same way."""
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A log, what is left of it after cleaning, and all of its signals that need no training."""
 
-    scales: dict[str, float]  # brings each item-to-item table's best scores to about 1
-    ridge: float | None = None
-    clock: Clock = Clock()  # noqa: RUF009 (frozen)
+    log: Interactions
+    kept: np.ndarray  # for each edge
+    clean: Interactions
+    sources: Sources
+    tables: Tables
+
+    def signals(self, trained: Embeddings) -> Signals:
+        signals = Signals.of(self.clean, trained.users, trained.items, self.tables, self.sources.clock)
+        return signals.having_seen(self.log.edges, self.kept)
 
 
 def fit_auto(log: Interactions, job: Job) -> Fitted:
     effort = EFFORTS[job.run.effort]
     settings = job.training(starting_settings(log, effort))
     holdout = holdout_for(log, job.run.seed, effort.validation_users)
-    findings: dict[str, Any] = {}
     if holdout is None:
-        choices, mix = Choices({"paths": _scale(paths(log), log)}), SAFE
-        trained = embed(log, job, settings, "Training")
-    else:
-        choices, tables = choose_signals(holdout, effort)
-        first = embed(holdout.train, job, settings, "Training")
-        signals = Signals.of(holdout.train, first.users, first.items, tables, choices.clock)
-        calibration = calibrate(signals, holdout, effort.rounds, effort.tries)
-        mix = calibration.mix
-        findings["validation"] = _validation(holdout, calibration.scores.means())
-        warm = replace(settings, epochs=max(1, round(settings.epochs * effort.refit)), lr=settings.lr * 0.7)
-        trained = embed(log, job, warm, "Refitting on the whole log", first.parameters)
-    scorer = mix.scorer(_signals(log, trained, choices, effort))
-    findings |= {"mix": asdict(mix), **asdict(choices), **trained.findings, "training": asdict(settings)}
-    return Fitted(scorer, findings, trained.parameters)
+        stage = Stage(log, np.ones(len(log.edge_item), bool), log, *choose_sources(log, None, effort))
+        return _finish(stage, embed(log, job, settings, "Training"), SAFE, {})
+
+    stage, holdout, threshold = prepare(holdout, job, effort)
+    if effort.trials:
+        settings = _search(stage, holdout, job, settings, effort.trials)
+    first = embed(stage.clean, job, settings, "Training")
+    with job.voice.working("Fitting the mix of signals"):
+        signals = stage.signals(first)
+        mix = calibrate(signals, holdout, effort.rounds, effort.tries)
+        if holdout.kind == "random":
+            mix = for_the_future(mix, signals, holdout)
+        findings = {"validation": _validation(holdout, mix, signals), "training": asdict(settings)}
+        start, sources = first.parameters, stage.sources
+        del first, signals, stage  # the refit needs their memory
+        kept = kept_edges(log, threshold, job.run.seed)
+        clean = log.select_edges(kept)
+        stage = Stage(log, kept, clean, sources, sources.tables(clean, effort))
+    trained = embed(clean, job, refit_settings(settings, effort, holdout.kind), "Refitting on all", start)
+    return _finish(stage, trained, mix, findings | {"cleaning_threshold": threshold})
 
 
-def choose_signals(holdout: Holdout, effort: Effort) -> tuple[Choices, dict[str, Rows]]:
-    """The choices, and the scaled item-to-item tables of the training part."""
-    log, ridge = holdout.train, None
-    tables = {"paths": paths(log)}
-    ease = Ease(log, effort.ease_most)
-    if log.item_degree[ease.chosen].sum() >= LEAST_EASE_COVER * len(log.edge_item):
-        ridge, tables["ease"] = tune_ease(ease, holdout)
-    scales = {name: _scale(table, log) for name, table in tables.items()}
-    return Choices(scales, ridge, _clock(holdout)), _scaled(tables, scales)
+def prepare(holdout: Holdout, job: Job, effort: Effort) -> tuple[Stage, Holdout, float]:
+    """The training part's stage, the held-out pairs that can be trusted, and the cleaning threshold."""
+    log, threshold, kept = holdout.train, 0.0, np.ones(len(holdout.train.edge_item), bool)
+    with job.voice.working("Studying the log"):
+        if effort.cleans if job.run.clean is None else job.run.clean:
+            threshold, kept, holdout = choose_cleaning(holdout, job.run.seed)
+        clean = log.select_edges(kept)
+        return Stage(log, kept, clean, *choose_sources(clean, holdout, effort)), holdout, threshold
 
 
-def _signals(log: Interactions, trained: Embeddings, choices: Choices, effort: Effort) -> Signals:
-    tables = {"paths": paths(log)}
-    if choices.ridge is not None:
-        tables["ease"] = Ease(log, effort.ease_most).table(choices.ridge)
-    return Signals.of(log, trained.users, trained.items, _scaled(tables, choices.scales), choices.clock)
+def _search(stage: Stage, holdout: Holdout, job: Job, start: Training, trials: int) -> Training:
+    from gtnrec.fitting.search import search
+
+    silent, sample = replace(job, voice=Voice(quiet=True)), holdout.thinned(TRIAL.validation_users)
+
+    def value(settings: Training) -> float:
+        small = {name: min(getattr(each, name) for each in (settings, TRIAL.training)) for name in _SIZES}
+        signals = stage.signals(embed(stage.clean, silent, replace(settings, **small), "Trial"))
+        return merit(validate(calibrate(signals, sample, TRIAL.rounds, TRIAL.tries).scorer(signals), holdout))
+
+    return search(start, job, trials, value)
 
 
-def _scale(table: Rows, log: Interactions) -> float:
-    users = np.unique(log.edge_user)
-    scorer = Scorer.of(unit_rows(log.edges), len(log.items), neighbours=table)
-    scores = scorer.top_k(users[:: 1 + len(users) // 500], K).scores
-    return 1 / float(scores[scores > 0].mean()) if (scores > 0).any() else 1.0
+_SIZES = "dim", "epochs", "negatives"
 
 
-def _scaled(tables: dict[str, Rows], scales: dict[str, float]) -> dict[str, Rows]:
-    return {name: table.with_values(table.value * scales[name]) for name, table in tables.items()}
+def _validation(holdout: Holdout, mix: Mix, signals: Signals) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "split": holdout.kind,
+        "users": len(holdout.users),
+        "pairs": len(holdout.wanted.column),
+    }
+    for prefix, scorer in (("", mix.scorer(signals)), ("popularity_", popularity(holdout.train))):
+        means = validate(scorer, holdout).means()
+        found |= {prefix + name: means[name] for name in ("recall", "ndcg")}
+    return found
 
 
-def _clock(holdout: Holdout) -> Clock:
-    """Trend takes the half-life whose counts best predict the held-out items. It needs one cut in time."""
-    log = holdout.train
-    if log.time is None or holdout.kind == "random" or not (span := float(np.ptp(log.time))):
-        return Clock()
-
-    def likelihood(half_life: float) -> float:
-        counts = recent_counts(log, half_life)
-        odds = 0.9 * counts / counts.sum() + 0.1 * log.item_degree / len(log.edge_item)
-        return np.log(odds[holdout.wanted.column]).sum()
-
-    trend = max((span / 2**power for power in range(1, 10)), key=likelihood)
-    return Clock(trend if holdout.kind == "time" else None, span / 8)
-
-
-def _validation(holdout: Holdout, means: dict[str, float]) -> dict[str, Any]:
-    baseline = validate(popularity(holdout.train), holdout).means()
-    scores = {name: means[name] for name in ("recall", "ndcg")}
-    scores |= {f"popularity_{name}": baseline[name] for name in scores}
-    return {"split": holdout.kind, "users": len(holdout.users), "pairs": len(holdout.wanted.column), **scores}
+def _finish(stage: Stage, trained: Embeddings, mix: Mix, findings: dict[str, Any]) -> Fitted:
+    signals = stage.signals(trained)
+    scorer, users = mix.scorer(signals), np.flatnonzero(np.diff(stage.clean.edges.indptr))
+    users = users[:: 1 + len(users) // 256]
+    found = trained.findings | findings | asdict(stage.sources) | {"mix": asdict(mix)}
+    found |= {"shares": shares(signals, mix, users, scorer.top_k(users, K).items)}
+    return Fitted(scorer, found | {"set_aside": int(np.sum(~stage.kept))}, trained.parameters)

@@ -11,25 +11,41 @@ from gtnrec.settings import Training
 @dataclass(frozen=True)
 class Effort:
     training: Training
-    refit: float  # the refit's share of the first training's epochs
     validation_users: int
     rounds: int  # of calibration
     tries: int  # mixes tried in a round
-    ease_most: int  # the side of the largest matrix inverted
+    ease_most: int = 0  # the side of the largest matrix inverted
+    links: int = 100  # kept in each row of the paths table
+    refit: float = 0.25  # the refit's share of the first training's epochs
+    cleans: bool = True
     trials: int = 0  # of the search for training settings
 
 
 EFFORTS = {
     "quick": Effort(
-        Training(dim=64, layers=2, epochs=6, steps_per_epoch=4, negatives=1024), 0.17, 2000, 1, 100, 1000
+        Training(dim=64, layers=2, epochs=4, negatives=1024, lr=0.04),
+        2000,
+        1,
+        80,
+        1000,
+        links=40,
+        cleans=False,
     ),
-    "normal": Effort(Training(), 0.3, 8000, 2, 400, 6000),
-    "high": Effort(Training(dim=512), 0.4, 16_000, 3, 600, 10_000, trials=12),
+    "normal": Effort(Training(), 8000, 3, 300, 6000),
+    "high": Effort(Training(dim=512, epochs=28, negatives=12_288), 12_000, 4, 400, 10_000, trials=12),
 }
+# A trial of the search is cut down to this size.
+TRIAL = Effort(Training(dim=64, epochs=10, negatives=2048), 4000, 1, 200)
 
 
 def starting_settings(log: Interactions, effort: Effort) -> Training:
     """Denser logs validate best with a softer softmax."""
     density = len(log.edge_item) / (len(log.users) * len(log.items))
-    temperature = effort.training.temperature * (density / 8e-4) ** 0.2
+    temperature = effort.training.temperature * (density / 8e-4) ** 0.25
     return replace(effort.training, temperature=float(np.clip(temperature, 0.1, 0.25)))
+
+
+def refit_settings(settings: Training, effort: Effort, split: str) -> Training:
+    """Gentle steps keep what was learned. A cut in time hid whole users and items, which need larger ones."""
+    refit, pace = (2 * effort.refit, 0.7) if split == "time" else (effort.refit, 0.25)
+    return replace(settings, epochs=max(1, round(settings.epochs * refit)), lr=settings.lr * pace)

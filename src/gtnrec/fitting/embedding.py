@@ -1,6 +1,7 @@
 """Training embeddings on a log, and the two recipes that rank by their inner product."""
 
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ from gtnrec.training.loop import train
 RECIPES = {
     "softmax": Training(
         layers=2,
+        epochs=20,
+        steps_per_epoch=6,
+        negatives=2048,
+        spread=0.035,
         decay=0.07,
         momentum=0.88,
         temperature=0.105,
@@ -75,7 +80,7 @@ def choose_device(name: str | None) -> torch.device:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cpu", *(["cuda", *gpus] if gpus else [])]
     if name is None:
-        return torch.device("cpu")
+        return torch.device("cuda" if gpus and torch.version.cuda and find_spec("triton") else "cpu")
     if str(name) not in present:
         raise InputError(f"--device {name} is not available; this machine has {', '.join(present)}.")
     return torch.device(name)

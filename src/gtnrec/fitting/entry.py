@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
-from gtnrec import __version__, threads
+from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
@@ -13,8 +13,10 @@ from gtnrec.fitting.auto import fit_auto
 from gtnrec.fitting.baselines import fit_ease, fit_popularity
 from gtnrec.fitting.embedding import choose_device, fit_plain
 from gtnrec.fitting.job import Job
+from gtnrec.fitting.summary import closing_lines
 from gtnrec.recommender import Recommender
 from gtnrec.settings import Columns, Run, Training, options
+from gtnrec.version import __version__
 
 DEFAULT_RECIPES = {"gtn": "auto", "lightgcn": "bpr", "mf": "bpr"}
 FITTERS = {
@@ -38,15 +40,16 @@ def fit(source: Any, quiet: bool, given: dict[str, Any]) -> Recommender:
         name: value for name in _REMEMBERED_COLUMNS if (value := getattr(columns, name))
     }
     model.record["log"] = summary.lines()
+    job.voice.say(*closing_lines(model.info()))
     return model
 
 
-def plan(given: dict[str, Any], voice: Voice) -> tuple[Columns, Job]:
-    """Check every option before any work is done."""
+def plan(given: dict[str, Any], voice: Voice, only: tuple[str, ...] = ()) -> tuple[Columns, Job]:
+    """Check every option before any work is done. `only` limits those that are not about columns."""
     groups = [[setting.name for setting in options(kind)] for kind in (Columns, Run, Training)]
-    if unknown := sorted(set(given).difference(*groups)):
-        known = ", ".join(name for names in groups for name in names)
-        raise InputError(f"There is no option {unknown[0]!r}. The options are {known}.")
+    known = [*groups[0], *(only or groups[1] + groups[2])]
+    if unknown := sorted(set(given).difference(known)):
+        raise InputError(f"There is no option {unknown[0]!r} here. The options are {', '.join(known)}.")
     columns, chosen, overrides = (
         {n: given[n] for n in names if given.get(n) is not None} for names in groups
     )

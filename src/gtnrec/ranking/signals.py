@@ -1,6 +1,6 @@
 """What is known about a log's users and items, before anyone has said how much each thing counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +36,9 @@ class Signals:
         cls, log: Interactions, users: np.ndarray, items: np.ndarray, tables: dict[str, Rows], clock: Clock
     ) -> "Signals":
         edges, directions = log.edges, unit(items)
-        features = {"norm": np.log(norms(items) + 1e-12), "popularity": np.log(log.item_degree + 0.5)}
+        length = norms(items)  # 0 for an item with no edge, whose logarithm would overflow the mix
+        length = np.where(length > 0, length, length.max(initial=1e-20))
+        features = {"norm": np.log(length), "popularity": np.log(log.item_degree + 0.5)}
         if clock.trend:
             recent = recent_counts(log, clock.trend)
             expected = log.item_degree * recent.sum() / len(edges.column)
@@ -54,6 +56,13 @@ class Signals:
         return cls(
             user_views, history_views, directions, tables, features, _centred(np.log1p(degree), degree > 0)
         )
+
+    def having_seen(self, edges: Rows, kept: np.ndarray) -> "Signals":
+        """Widen the history to all `edges`. Those not kept count as seen and add to no score."""
+        views = [edges.with_values(np.zeros(len(kept))) for _ in self.history_views]
+        for wide, view in zip(views, self.history_views, strict=True):
+            wide.value[kept] = view.value
+        return replace(self, history_views=views)
 
 
 def recent_counts(log: Interactions, half_life: float) -> np.ndarray:

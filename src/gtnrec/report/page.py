@@ -9,9 +9,9 @@ import jinja2
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gtnrec import __version__
 from gtnrec.errors import InputError
 from gtnrec.files import atomic_path, check_output
+from gtnrec.version import __version__
 
 # Inches. Two plots sit side by side on a laptop, and one is still legible at the width of a phone.
 PLOT_WIDTH = 4.8

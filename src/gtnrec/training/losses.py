@@ -77,7 +77,7 @@ class Softmax(Loss):
 
     def _negatives(self) -> Tensor:
         """One draw from each of equally likely strata, which varies less than free draws."""
-        count = self.settings.negatives
+        count = min(self.settings.negatives, max(1024, self.model.graph.items))
         quantiles = (torch.arange(count, device=self.device) + self._uniform(count)) / count
         return torch.searchsorted(self.cumulative, quantiles) + self.model.graph.users
 

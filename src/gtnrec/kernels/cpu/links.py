@@ -49,7 +49,7 @@ def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, fi
         for middle in left.column[left.indptr[row] : left.indptr[row + 1]]:
             for column in right.column[right.indptr[middle] : right.indptr[middle + 1]]:
                 columns[found], values[found] = column, line[column]
-                found += line[column] > 0
+                found += int(line[column] > 0)
                 line[column] = 0
         select(values[:found], best[row], top[row])
         for slot in range(min(found, best.shape[1])):

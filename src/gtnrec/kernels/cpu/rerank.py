@@ -1,4 +1,4 @@
-"""How well a mix of signals orders each user's candidates: the inner loop of calibration."""
+"""Scoring and ranking a few candidates a user: the inner loop of calibration."""
 
 import numpy as np
 from numpy import ndarray
@@ -8,39 +8,41 @@ from gtnrec.rows import Rows
 
 
 @kernel
-def wanted_ranks(
+def mix_terms(
     items: ndarray,
     terms: ndarray,
     weights: ndarray,
     vector_terms: int,
     gains: ndarray,
     activity: ndarray,
-    wanted: Rows,
-    ranks: ndarray,
+    scores: ndarray,
     first: int,
     end: int,
 ) -> None:
-    """The rank, from 0, of each wanted candidate; it loses every tie.
+    """`items` is users × candidates, padded with -1, and `terms` is users × terms × candidates.
 
-    `items` is users × candidates, padded with -1, and `wanted` lists slots of it. `terms` is users × terms ×
-    candidates: first parts of the inner product, then parts of the item-to-item score. A row of `gains` is
-    an item's factor for each of those two sums, and its bias.
+    The first terms are parts of the inner product, and the rest parts of the item-to-item score. A row of
+    `gains` is an item's factor for each of those two sums, and its bias.
     """
-    sums, scores = np.empty((2, items.shape[1]), np.float32), np.empty(items.shape[1], np.float32)
+    sums = np.empty((2, items.shape[1]), np.float32)
     for user in range(first, end):
-        sums[:] = 0
+        sums.fill(0)
         for term in range(len(weights)):
-            total, values, weight = sums[int(term >= vector_terms)], terms[user, term], weights[term]
-            for slot in range(len(scores)):
-                total[slot] += weight * values[slot]
-        size = 0
-        while size < len(scores) and items[user, size] >= 0:
-            item = np.uint32(items[user, size])
-            linked = gains[item, 1] * activity[user] * sums[1, size]
-            scores[size] = gains[item, 0] * sums[0, size] + linked + gains[item, 2]
-            size += 1
+            side, weight = int(term >= vector_terms), weights[term]
+            for slot in range(items.shape[1]):
+                sums[side, slot] += weight * terms[user, term, slot]
+        for slot in range(items.shape[1]):
+            item = np.uint32(max(items[user, slot], 0))
+            score = gains[item, 0] * sums[0, slot] + gains[item, 1] * activity[user] * sums[1, slot]
+            scores[user, slot] = score + gains[item, 2] if items[user, slot] >= 0 else -np.inf
+
+
+@kernel
+def wanted_ranks(scores: ndarray, wanted: Rows, ranks: ndarray, first: int, end: int) -> None:
+    """The rank in its row, from 0, of each wanted score. It loses every tie."""
+    for user in range(first, end):
         for entry in range(wanted.indptr[user], wanted.indptr[user + 1]):
-            score, below = scores[wanted.column[entry]], np.int32(0)
-            for slot in range(size):
-                below += np.int32(scores[slot] < score)
-            ranks[entry] = size - 1 - below
+            score, below = scores[user, wanted.column[entry]], np.int32(0)
+            for slot in range(scores.shape[1]):
+                below += np.int32(scores[user, slot] < score)
+            ranks[entry] = scores.shape[1] - 1 - below

@@ -1,0 +1,42 @@
+"""Does a smaller λ help on a noisy log? GTN is trained with the clip active and scored on validation pairs."""
+
+from dataclasses import replace
+
+from common import files, parser, report
+
+from gtnrec.console import Voice
+from gtnrec.data.noise import add_noise
+from gtnrec.data.read import read_log
+from gtnrec.fitting.auto import prepare
+from gtnrec.fitting.calibration import calibrate, holdout_for, validate
+from gtnrec.fitting.efforts import EFFORTS, starting_settings
+from gtnrec.fitting.embedding import embed
+from gtnrec.fitting.entry import plan
+from gtnrec.ranking.mix import Mix
+
+LAMBDAS = 4.0, 0.1, 0.03, 0.01, 0.003
+
+
+def main():
+    clean = holdout_for(read_log(files(parser(__doc__).parse_args().data, "gowalla")[0])[0], 0, 16_000)
+    job, effort = plan({"clean": False}, Voice(quiet=True))[1], EFFORTS["normal"]
+    for kind, share in (("uniform", 0), ("uniform", 0.3), ("popular", 0.3)):
+        holdout = replace(clean, train=add_noise(clean.train, kind, share)[0])
+        stage = prepare(holdout, job, effort)[0]
+        for lam in LAMBDAS:
+            trained = embed(
+                stage.clean, job, replace(starting_settings(stage.log, effort), dim=64, lam=lam), ""
+            )
+            signals = stage.signals(trained)
+            mixes = {"inner_product": Mix(vectors=1, vectors_by_norm=1)}
+            mixes["mix"] = calibrate(signals, holdout.thinned(4000), 2, 200)
+            recalls = {
+                name: validate(mix.scorer(signals), holdout).means()["recall"] for name, mix in mixes.items()
+            }
+            report(
+                kind=kind, share=share, lam=lam, clipped_share=trained.findings["clipped_share"], **recalls
+            )
+
+
+if __name__ == "__main__":
+    main()

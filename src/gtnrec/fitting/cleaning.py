@@ -1,0 +1,78 @@
+"""Setting aside the interactions that look random, as firmly as validation supports."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gtnrec.data.interactions import Interactions
+from gtnrec.evaluation.holdout import Holdout
+from gtnrec.fitting.calibration import LEAST_USERS, validate
+from gtnrec.ranking.links import paths
+from gtnrec.ranking.scorer import Scorer
+from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
+
+# Edges of lower reliability than one of these are set aside.
+THRESHOLDS = 0.3, 0.5
+# With fewer suspect edges than this, cleaning could gain less than validation can see.
+LEAST_SUSPECT = 0.02
+PLAINLY_NOISY, MOST_SET_ASIDE = 0.06, 0.75  # shares of the edges
+# Items taken regardless of taste are bestsellers, unless this many have over half the first one's users.
+CROWD = 10
+
+
+class Cleaning(NamedTuple):
+    threshold: float  # 0 sets nothing aside
+    kept: np.ndarray  # for each edge of the holdout's training part
+    trusted: Holdout
+
+
+def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
+    """Each threshold is judged by the lists of the paths model, which takes a moment to build."""
+    log = holdout.train
+    reliability, bait = _judge(log, seed)
+    trusted = _without(holdout, bait)
+    nothing, suspect = (
+        Cleaning(0.0, np.ones(len(reliability), bool), holdout),
+        np.mean(reliability < SUSPECT_BELOW),
+    )
+    thresholds = [each for each in THRESHOLDS if np.mean(reliability < each) <= MOST_SET_ASIDE]
+    if suspect < LEAST_SUSPECT or not thresholds or len(trusted.users) < LEAST_USERS:
+        return nothing
+
+    def values(threshold: float) -> np.ndarray:
+        kept = reliability >= threshold
+        history = log.edges.with_values(log.edges.value * kept)
+        scorer = Scorer.of(history, len(log.items), neighbours=paths(log.select_edges(kept)))
+        per_user = validate(scorer, trusted).per_user
+        return per_user["recall"] + per_user["ndcg"]
+
+    untouched = values(0.0)
+    gains = {threshold: values(threshold) - untouched for threshold in thresholds}
+    best = max(gains, key=lambda threshold: gains[threshold].mean())
+    # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that
+    # clearly hurts. Any other log is cleaned only if that clearly helps.
+    margin = 2 * gains[best].std() / np.sqrt(len(untouched))
+    worth_it = gains[best].mean() > (-margin if suspect >= PLAINLY_NOISY else margin)
+    return Cleaning(best, reliability >= best, trusted) if worth_it else nothing
+
+
+def kept_edges(log: Interactions, threshold: float, seed: int) -> np.ndarray:
+    return _judge(log, seed)[0] >= threshold if threshold else np.ones(len(log.edge_item), bool)
+
+
+def _judge(log: Interactions, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's reliability, and which items are bait."""
+    if not can_assess(log):
+        return np.ones(len(log.edge_item)), np.zeros(len(log.items), bool)
+    found = assess(log, seed)
+    sizes = log.item_degree[found.items > 0]
+    if np.sum(2 * sizes >= sizes.max(initial=0)) < CROWD:
+        found = replace(found, items=np.full(len(log.items), -np.inf))
+    return found.reliability(log.edge_item), found.items > 0
+
+
+def _without(holdout: Holdout, bait: np.ndarray) -> Holdout:
+    """Held-out clicks on bait are predictable, so they would reward keeping it. Other noise is not."""
+    wanted = holdout.wanted.keep(~bait[holdout.wanted.column])
+    return replace(holdout, wanted=wanted).select(np.flatnonzero(np.diff(wanted.indptr)))

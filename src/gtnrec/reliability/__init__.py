@@ -1,0 +1,1 @@
+"""How far to trust each interaction. docs/audit.md explains the method."""

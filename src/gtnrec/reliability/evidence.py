@@ -1,0 +1,78 @@
+"""What the rest of the graph says about each edge and each item. No edge is evidence for itself."""
+
+import numpy as np
+import torch
+
+from gtnrec.kernels.cpu.pairs import dots
+from gtnrec.kernels.cpu.support import path_support
+from gtnrec.nn import TrendFilter
+from gtnrec.ranking.links import walks
+from gtnrec.ranking.scorer import unit
+from gtnrec.rows import Rows
+
+ROUNDS, LAYERS = 4, 8  # of the subspace iteration
+
+
+def supports(edges: Rows, items: int) -> list[np.ndarray]:
+    """Two logarithms of each edge's paths user – item – user – item: their weight, and their breadth."""
+    by_user, by_item, user_degree, item_degree = walks(edges, items)
+    by_item = by_item.with_values(by_item.value / user_degree[by_item.column])
+    found = np.empty((len(edges.column), 2), np.float32)
+    found[np.argsort(edges.column, kind="stable")] = path_support(
+        by_item, by_user, 1 / np.maximum(item_degree, 1)
+    )
+    user_rest = np.maximum(user_degree - 1, 0.1)[edges.owners()]
+    item_rest = np.maximum(item_degree - 1, 0.1)[edges.column] / len(found)
+    lifts = found[:, 0] / user_rest / item_rest, found[:, 1] / user_rest / np.sqrt(item_rest)
+    return [np.log(lift + 0.01) for lift in lifts]
+
+
+def smooth_embeddings(edges: Rows, items: int, dim: int, seed: int) -> np.ndarray:
+    """The directions that the unclipped trend filter damps least, smoothest first.
+
+    Trained embeddings would have learned the noise too. These need no training, and are too few to.
+    """
+    layer = TrendFilter(edges.matrix(items), LAYERS, lam=np.inf)
+    degree = torch.from_numpy(layer.graph.degree).float()
+    constant = torch.nn.functional.normalize((degree + 1).sqrt() * (degree > 0), dim=0)
+    table = (
+        torch.randn(len(degree), dim, generator=torch.Generator().manual_seed(seed)) * (degree > 0)[:, None]
+    )
+    for _ in range(ROUNDS):
+        table = layer(table)
+        table.addr_(constant, constant @ table, alpha=-1)
+        values, vectors = torch.linalg.eigh((table.T @ table).double())
+        table = table @ (vectors * values.clamp(min=values[-1] * 1e-6 + 1e-20).rsqrt()).flip(1).float()
+    return table.numpy()
+
+
+def agreement(edges: Rows, embeddings: np.ndarray) -> np.ndarray:
+    """The cosine between the sum of the user's other items and the sum of the item's other users."""
+    users, nodes = len(edges.indptr) - 1, len(embeddings)
+    own, matrix = unit(embeddings), edges.matrix(nodes - users)
+    table = np.vstack([matrix @ own[users:], matrix.T @ own[:users], own])
+    sums, user, item = table[:nodes], edges.owners().astype(np.int64), edges.column.astype(np.int64) + users
+    squares, with_own = np.einsum("ij,ij->i", sums, sums), np.einsum("ij,ij->i", sums, own)
+    product = dots(table, user, item) - with_own[user] - with_own[item] + dots(own, user, item)
+    user_square = np.maximum(squares[user] - 2 * dots(table, user, item + nodes) + 1, 0.01)
+    item_square = np.maximum(squares[item] - 2 * dots(table, user + nodes, item) + 1, 0.01)
+    return product / np.sqrt(user_square * item_square)
+
+
+def likeness(edges: Rows, embeddings: np.ndarray) -> np.ndarray:
+    """For each item, a high estimate of how alike its users are, as a multiple of the usual item's.
+
+    Random users give 0. An item with few users, or a log with no tastes in it, gets a large value.
+    """
+    active = np.diff(edges.indptr) > 0
+    by_item = edges.matrix(len(embeddings) - len(active))[np.flatnonzero(active)].T
+    users = unit(embeddings[: len(active)][active])
+    users -= users.mean(0)
+    users /= np.sqrt(np.square(users).sum(1).mean() + 1e-20)
+    count = by_item.sum(1)
+    rest = 1 - count / (len(users) + 1)  # users are drawn without replacement
+    excess = np.square(by_item @ users).sum(1) - rest * (by_item @ np.square(users).sum(1))
+    cosine = excess / np.maximum(count * (count - 1), 1) / rest**2
+    error = np.sqrt(2 / users.shape[1]) / np.maximum(count, 1) / rest
+    usual = np.median(cosine[count >= min(10, count.max())])
+    return (np.maximum(cosine, 0) + 2 * error) / max(usual, 1e-6)
