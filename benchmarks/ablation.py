@@ -38,10 +38,13 @@ def variants(signals):
 
 
 def main():
-    data, effort = parser(__doc__).parse_args().data, EFFORTS["normal"]
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", choices=[*FILES, "ml-timed"], default=[*FILES, "ml-timed"])
+    given, effort = arguments.parse_args(), EFFORTS["normal"]
+    data = given.data
     logs = {name: files(data, name)[0] for name in FILES} | {"ml-timed": data / "ml-latest-small/ratings.csv"}
-    for name, path in logs.items():
-        log = read_log(path)[0]
+    for name in given.sets:
+        log = read_log(logs[name])[0]
         job = plan({"clean": False}, Voice(quiet=True))[1]
         stage, holdout, _ = prepare(holdout_for(log, 0), job, effort)
         settings = starting_settings(log, effort)

@@ -1,4 +1,4 @@
-"""Does a smaller λ help on a noisy log? GTN is trained with the clip active and scored on validation pairs."""
+"""Does a small λ help under noise? GTN trains with the clip active, and is scored on validation pairs."""
 
 from dataclasses import replace
 

@@ -35,7 +35,7 @@ def detection(log, added, job):
 
 
 def als_scorer(name, log, job):
-    """The yardstick's settings on the two large sets, where tuning takes minutes; else tuned on validation."""
+    """The yardstick's settings on the two large sets, where tuning takes minutes; else tuned."""
     if name not in ("gowalla", "yelp2018"):
         return fit_als(log, replace(job, run=replace(job.run, device="cpu"))).scorer
     als = yardstick_als(log.edges.matrix(len(log.items)))

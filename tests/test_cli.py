@@ -8,7 +8,6 @@ import pytest
 from logs import TINY, frame, shop_split
 
 import gtnrec
-from gtnrec.cli import main
 from gtnrec.data.shop import AISLES
 
 TRAIN, TEST = shop_split()
@@ -24,15 +23,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def run(folder, monkeypatch, capsys):
-    def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["gtnrec", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        captured = capsys.readouterr()
-        assert stop.value.code == status, captured.err
-        return captured
-
+def run(run, folder, monkeypatch):
     monkeypatch.chdir(folder)
     return run
 

@@ -1,18 +1,14 @@
 import io
-import os
-import shutil
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy import stats
 
 import gtnrec
 from gtnrec import comparison
-from gtnrec.cli import main
 from gtnrec.data.read import read_log
 from gtnrec.data.shop import generate_shop
 from gtnrec.evaluation.holdout import Holdout, Scores
@@ -39,18 +35,9 @@ def result():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["gtnrec", "compare", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        captured = capsys.readouterr()
-        assert stop.value.code == status, captured.err
-        return captured
-
-    monkeypatch.chdir(tmp_path)
+def run(run):
     SHOP.to_csv("log.csv", index=False)
-    return run
+    return lambda line, status=0: run(f"compare {line}", status)
 
 
 def held_out():
@@ -161,15 +148,6 @@ def test_a_small_log_and_an_option_of_one_model_are_refused():
             gtnrec.compare(log, quiet=True)
     with pytest.raises(gtnrec.InputError, match="no option 'dim'"):
         gtnrec.compare(SHOP, dim=8)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("There is no chromium on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
 @pytest.mark.parametrize("width", [1280, 360])

@@ -10,6 +10,11 @@ from scipy import sparse
 import gtnrec
 
 CHOICES = {
+    "default": TINY,
+    "quick": {"effort": "quick", "quiet": True},
+    "lightgcn-auto": {"model": "lightgcn", "recipe": "auto", **TINY},
+    "ease": {"model": "ease", "quiet": True},
+    "popularity": {"model": "popularity", "quiet": True},
     "gtn-softmax": {"recipe": "softmax", **TINY},
     "gtn-bpr": {"recipe": "bpr", **TINY, "epochs": 20},
     "gtn-clipped": {"recipe": "softmax", "lam": 0.01, **TINY},

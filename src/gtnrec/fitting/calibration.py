@@ -48,7 +48,7 @@ def validate(scorer: Scorer, holdout: Holdout) -> Scores:
 
 
 def calibrate(signals: Signals, holdout: Holdout, rounds: int, tries: int) -> Mix:
-    """The best mix found. It is never worse on `holdout` than SAFE, popularity alone or EASE alone."""
+    """The best mix found. It is never worse on `holdout` than SAFE, or than a baseline alone."""
     values: dict[Mix, float] = {}
     listed = []
 
@@ -57,8 +57,12 @@ def calibrate(signals: Signals, holdout: Holdout, rounds: int, tries: int) -> Mi
         values[mix] = merit(holdout.score([(slice(None), (items[:, :K], scores))], K))
         listed.append(items)
 
-    for start in [SAFE, Mix(popularity=0.1), *([Mix(ease=1)] if "ease" in signals.tables else [])]:
-        check(start)
+    check(SAFE)
+    check(Mix(popularity=0.1))
+    if "ease" in signals.tables:
+        check(Mix(ease=1))
+    if "trend" in signals.item_features:
+        check(Mix(popularity=0.1, trend=0.1))
     for _ in range(rounds):
         candidates = _Candidates(signals, holdout, np.hstack(listed))
         check(candidates.improve(max(values, key=values.__getitem__), tries))

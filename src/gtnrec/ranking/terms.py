@@ -32,7 +32,7 @@ class Terms:
         scales = mix.gains(self.signals), mix.activity(self.signals)[self.users]
         out = np.empty(self.items.shape, np.float32)
         arguments = self.items, self.values, np.array(weights, np.float32), len(in_vectors), *scales, out
-        spread(mix_terms, even(len(out), out.shape[1]), *arguments)
+        spread(mix_terms, even(*self.items.shape[:2]), *arguments)
         return out
 
 

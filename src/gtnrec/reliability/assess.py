@@ -17,6 +17,8 @@ DIM = 128
 DECOYS, DECOY_SHARES = 30_000, (0.04, 0.12)
 # An item is as likely bait as not when its users are this alike, as a multiple of the usual item's.
 BAIT_LIKENESS = 0.1
+# One that draws heavy users as real products do must be this much less alike.
+HEAVY_USER_CREDIT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,9 @@ def can_assess(log: Interactions) -> bool:
 def assess(log: Interactions, seed: int) -> Assessment:
     """Needs `can_assess(log)`. Times and weights play no part."""
     edges, decoy, fine, coarse = _embed(log, seed)
-    items = 4 * np.log(BAIT_LIKENESS / evidence.likeness(edges.keep(~decoy), coarse))
+    likeness = evidence.likeness(edges.keep(~decoy), coarse)
+    likeness *= 1 + HEAVY_USER_CREDIT * evidence.pull_on_heavy_users(log.edges, len(log.items))
+    items = 4 * np.log(BAIT_LIKENESS / likeness)
     # Paths through bait join everyone to everything, so the other edges are judged without it.
     judged = items[log.edge_item] <= 0
     if not judged.all() and can_assess(rest := log.select_edges(judged)):
@@ -53,8 +57,9 @@ def assess(log: Interactions, seed: int) -> Assessment:
     poor = 1 - np.searchsorted(np.sort(summary[decoy]), summary) / decoy.sum()
     # The mean over the user's other edges, and five average ones.
     habit = (np.bincount(user, poor)[user] - poor + 5 * poor.mean()) / (degrees[0] + 4)
+    others = np.minimum(*(np.bincount(ends, ~decoy)[ends] - ~decoy for ends in (user, edges.column)))
     odds = np.full(len(judged), -np.inf)
-    odds[judged] = noise_log_odds(found, degrees, habit, decoy, seed)[~decoy]
+    odds[judged] = noise_log_odds(found, degrees, others, habit, decoy, seed)[~decoy]
     return Assessment(odds, items)
 
 

@@ -76,3 +76,15 @@ def likeness(edges: Rows, embeddings: np.ndarray) -> np.ndarray:
     error = np.sqrt(2 / users.shape[1]) / np.maximum(count, 1) / rest
     usual = np.median(cosine[count >= min(10, count.max())])
     return (np.maximum(cosine, 0) + 2 * error) / max(usual, 1e-6)
+
+
+def pull_on_heavy_users(edges: Rows, items: int) -> np.ndarray:
+    """For each item, a low estimate from 0 (its users are as active as any) to 1 (as a usual item's).
+
+    People who buy more are likelier to have bought any real product, even one that suits all tastes.
+    """
+    degree = np.diff(edges.indptr)
+    everyone, count = np.log(degree[degree > 0]), np.maximum(np.bincount(edges.column, minlength=items), 1)
+    own = np.log(np.maximum(degree - 1, 1))[edges.owners()] - everyone.mean()
+    lowest = np.bincount(edges.column, own, items) / count - 2 * everyone.std() / np.sqrt(count)
+    return np.clip(lowest / max(own.mean(), 0.05), 0, 1)

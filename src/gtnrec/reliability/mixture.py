@@ -24,28 +24,37 @@ EDGES_AT_ONCE = 1 << 20
 
 
 def noise_log_odds(
-    evidence: list[np.ndarray], degrees: list[np.ndarray], habit: np.ndarray, decoy: np.ndarray, seed: int
+    evidence: list[np.ndarray],
+    degrees: list[np.ndarray],
+    others: np.ndarray,
+    habit: np.ndarray,
+    decoy: np.ndarray,
+    seed: int,
 ) -> np.ndarray:
     """For each edge, the log odds that it is random.
 
     π has two causes: stray clicks, whose share may depend on the two degrees, and bots, whose share depends
-    on the user's `habit`: how poor the user's other edges are.
+    on the user's `habit`: how poor the user's other edges are. `others` counts the other real edges at the
+    end that has fewer.
     """
     columns = torch.from_numpy(np.stack([*map(np.log, degrees), habit, *evidence], axis=1, dtype=np.float32))
     columns = (columns - columns.mean(0)) / (columns.std(0) + 1e-6)
     # An end with no other edge has no evidence, and that must not count against it.
-    others = torch.from_numpy(np.minimum(*degrees) - 1).float()
-    judged = ((others + 0.01) / (others + 1.5)).log()
+    judged = torch.from_numpy((others + 0.001) / (others + 1.5)).float().log()
     for_share = torch.tensor([-3.0, 0, 0, -6.0, 2.0], requires_grad=True)
     for_ratio = torch.tensor(
         [2.0] + [0.5] * len(evidence) + [0.0] * (5 + 2 * len(evidence)), requires_grad=True
     )
 
+    ceiling = torch.tensor([3.0], requires_grad=True)
+
     def parts(share_terms: Tensor, ratio_terms: Tensor, judged: Tensor) -> tuple[Tensor, Tensor]:
         stray = functional.logsigmoid(share_terms[:, :3] @ for_share[:3])
         bot = functional.logsigmoid(for_share[3] + for_share[4] * share_terms[:, 3])
         random = torch.logaddexp(stray, bot + torch.log1p(-0.999 * stray.exp())) + judged
-        return random, torch.log1p(-0.999 * random.exp()) + ratio_terms @ for_ratio
+        # The ratio levels off, or it could not be steep enough to vanish where the evidence is bad.
+        ratio = ceiling + functional.logsigmoid(ratio_terms @ for_ratio - ceiling)
+        return random, torch.log1p(-0.999 * random.exp()) + ratio
 
     draw = np.random.default_rng(seed).permutation
     decoys, logged = (draw(np.flatnonzero(decoy == kind))[:MOST_EXAMPLES] for kind in (True, False))
@@ -60,7 +69,7 @@ def noise_log_odds(
         )
         return misfit + 1e-4 * (for_share[1:3].square().sum() + for_ratio[1:].square().sum())
 
-    _minimise(loss, [for_share, for_ratio])
+    _minimise(loss, [for_share, for_ratio, ceiling])
     with torch.no_grad():
         blocks = zip(columns.split(EDGES_AT_ONCE), judged.split(EDGES_AT_ONCE), strict=True)
         return torch.cat([torch.sub(*parts(*_terms(block), own)) for block, own in blocks]).numpy()

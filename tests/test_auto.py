@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from logs import TINY, frame, pairs, shop_split
+from scipy import sparse
+
+import gtnrec
+from gtnrec.console import Voice
+from gtnrec.data.shop import generate_shop, with_planted_noise
+from gtnrec.fitting import efforts
+from gtnrec.fitting.entry import plan
+from gtnrec.fitting.search import search
+from gtnrec.settings import Training
+
+TRAIN, TEST = shop_split()
+
+
+def test_fit_ends_with_what_tells_whether_the_model_is_good(capsys):
+    found = gtnrec.fit(TRAIN, dim=32, epochs=3).info()
+    told = capsys.readouterr().err
+    validation = found["validation"]
+    assert validation["recall"] > 3 * validation["popularity_recall"]
+    assert f"{validation['recall']:.4f} against popularity's {validation['popularity_recall']:.4f}" in told
+    assert f"GTN {found['shares']['vectors']:.0%}" in told
+    assert "clipped at lam = 4: 0.00%" in told
+
+
+def test_a_log_too_small_to_validate_on_says_so(capsys):
+    gtnrec.fit(frame((1, 1), (1, 2), (2, 1)))
+    assert "too small to validate" in capsys.readouterr().err
+
+
+def test_it_follows_a_trend_that_only_times_reveal():
+    random = np.random.default_rng(0)
+    day = random.integers(200, size=9000)
+    item = day + random.integers(20, size=len(day))  # each item sells for twenty days
+    log = pd.DataFrame(
+        {"user_id": random.integers(400, size=len(day)), "item_id": item, "time": 1.7e9 + day * 86_400}
+    )
+    past, future = log[day < 195], log[day >= 195]
+    timed, blind = (
+        gtnrec.fit(past, time_col=column, **TINY).evaluate(future)["recall"] for column in ("time", "none")
+    )
+    assert timed > 0.5 > 3 * blind
+
+
+def test_it_is_as_good_as_popularity_where_nothing_else_matters():
+    random = np.random.default_rng(0)
+    bought = random.random((1500, 200)) < 0.6 / np.arange(1, 201) ** 0.7
+    held = random.random(bought.shape) < 0.2
+    train, test = sparse.csr_array(bought & ~held), sparse.csr_array(bought & held)
+    default, popular = gtnrec.fit(train, **TINY), gtnrec.fit(train, model="popularity", quiet=True)
+    assert default.evaluate(test)["recall"] > 0.97 * popular.evaluate(test)["recall"]
+
+
+def test_zero_and_negative_weights_are_not_positives():
+    dislikes = TEST.assign(weight=np.resize([0, -2], len(TEST)))
+    with_dislikes = gtnrec.fit(pd.concat([TRAIN.assign(weight=1), dislikes]), **TINY)
+    pd.testing.assert_frame_equal(with_dislikes.recommend(), gtnrec.fit(TRAIN, **TINY).recommend())
+
+
+def test_a_purchase_pulls_harder_than_a_view():
+    pairs_ = [
+        (f"{kind}{n}", item, "view") for kind in "ab" for n in range(9) for item in (f"{kind}1", f"{kind}2")
+    ]
+    for bought, viewed in ("ab", "ba"):
+        rows = *pairs_, ("ann", f"{bought}1", "purchase"), ("ann", f"{viewed}1", "view")
+        model = gtnrec.fit(frame(*rows, columns=("user", "item", "event")), event_col="event", quiet=True)
+        assert model.recommend(["ann"], k=1)["item_id"][0] == f"{bought}2"
+
+
+def test_high_effort_is_reproducible(monkeypatch):
+    monkeypatch.setitem(efforts.EFFORTS, "high", replace(efforts.EFFORTS["high"], trials=3, rounds=1))
+    first, second = (gtnrec.fit(TRAIN, effort="high", **TINY) for _ in range(2))
+    pd.testing.assert_frame_equal(first.recommend(), second.recommend(), check_exact=True)
+    assert first.evaluate(TEST)["recall"] > 0.25
+
+
+def test_the_search_climbs_leaves_given_settings_and_ignores_tiny_gains():
+    job, start = plan({"layers": 2}, Voice(quiet=True))[1], Training(layers=2)
+    best = search(start, job, 20, lambda settings: 1 / settings.lam + settings.layers)
+    assert best.lam < 0.1
+    assert best.layers == 2
+    assert search(start, job, 8, lambda settings: 1 + 1e-5 / settings.lam) == start
+
+
+def test_noise_is_set_aside_yet_stays_seen():
+    orders = generate_shop(1500)
+    test = orders.sample(frac=0.2, random_state=0)
+    noisy = with_planted_noise(orders.drop(test.index)).drop(columns="timestamp")
+    cleaned, dirty = (gtnrec.fit(noisy, clean=clean, **TINY) for clean in (None, False))
+    assert dirty.info()["set_aside"] == 0
+    assert cleaned.info()["set_aside"] == pytest.approx((noisy["origin"] != "real").sum(), rel=0.3)
+    assert cleaned.evaluate(test)["recall"] > 1.05 * dirty.evaluate(test)["recall"]
+    assert not pairs(cleaned.recommend(k=600)) & pairs(noisy)
+
+
+def test_a_bestseller_that_suits_every_taste_is_not_set_aside():
+    fans = TRAIN["customer_id"].drop_duplicates()[50:]
+    model = gtnrec.fit(pd.concat([TRAIN, pd.DataFrame({"customer_id": fans, "product_id": "bag"})]), **TINY)
+    assert model.info()["set_aside"] == 0
+    assert (model.recommend(TRAIN["customer_id"].unique()[:50], k=10)["item_id"] == "bag").sum() > 40
+
+
+def test_hubs_and_single_rows_fit():
+    count = 20_000
+    user = np.concatenate([np.arange(count), np.zeros(count, int), np.arange(count)])
+    item = np.concatenate([np.arange(count), np.arange(count), np.zeros(count, int)])
+    model = gtnrec.fit(
+        sparse.csr_array((np.ones(len(user)), (user, item))), effort="quick", clean=True, **TINY
+    )
+    lists = model.recommend([0, 5], k=3)
+    assert lists["user_id"].tolist() == [5] * 3
+    assert np.isfinite(lists["score"]).all()
