@@ -54,9 +54,9 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
         if holdout.kind == "random":
             mix = for_the_future(mix, signals, holdout)
         findings = {"validation": _validation(holdout, mix, signals), "training": asdict(settings)}
-        start, sources = first.parameters, stage.sources
+        start, sources, share = first.parameters, stage.sources, float(np.mean(~stage.kept))
         del first, signals, stage  # the refit needs their memory
-        kept = kept_edges(log, threshold, job.run.seed)
+        kept = kept_edges(log, threshold, share, job.run.seed)
         clean = log.select_edges(kept)
         stage = Stage(log, kept, clean, sources, sources.tables(clean, effort))
     trained = embed(clean, job, refit_settings(settings, effort, holdout.kind), "Refitting on all", start)

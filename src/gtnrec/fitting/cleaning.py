@@ -14,9 +14,11 @@ from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
 
 # Edges of lower reliability than one of these are set aside.
 THRESHOLDS = 0.3, 0.5
-# With fewer suspect edges than this, cleaning could gain less than validation can see.
+# With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
 LEAST_SUSPECT = 0.02
-PLAINLY_NOISY, MOST_SET_ASIDE = 0.06, 0.75  # shares of the edges
+PLAINLY_NOISY = 0.06
+# Where more looks random than this, the log has weak tastes and not noise.
+MOST_SUSPECT = 0.45
 # Items taken regardless of taste are bestsellers, unless this many have over half the first one's users.
 CROWD = 10
 
@@ -36,8 +38,7 @@ def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
         Cleaning(0.0, np.ones(len(reliability), bool), holdout),
         np.mean(reliability < SUSPECT_BELOW),
     )
-    thresholds = [each for each in THRESHOLDS if np.mean(reliability < each) <= MOST_SET_ASIDE]
-    if suspect < LEAST_SUSPECT or not thresholds or len(trusted.users) < LEAST_USERS:
+    if not LEAST_SUSPECT <= suspect <= MOST_SUSPECT or len(trusted.users) < LEAST_USERS:
         return nothing
 
     def values(threshold: float) -> np.ndarray:
@@ -48,7 +49,7 @@ def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
         return per_user["recall"] + per_user["ndcg"]
 
     untouched = values(0.0)
-    gains = {threshold: values(threshold) - untouched for threshold in thresholds}
+    gains = {threshold: values(threshold) - untouched for threshold in THRESHOLDS}
     best = max(gains, key=lambda threshold: gains[threshold].mean())
     # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that
     # clearly hurts. Any other log is cleaned only if that clearly helps.
@@ -57,8 +58,12 @@ def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
     return Cleaning(best, reliability >= best, trusted) if worth_it else nothing
 
 
-def kept_edges(log: Interactions, threshold: float, seed: int) -> np.ndarray:
-    return _judge(log, seed)[0] >= threshold if threshold else np.ones(len(log.edge_item), bool)
+def kept_edges(log: Interactions, threshold: float, share: float, seed: int) -> np.ndarray:
+    """Clean the whole log, setting aside little more than the `share` that was validated."""
+    if not threshold:
+        return np.ones(len(log.edge_item), bool)
+    reliability = _judge(log, seed)[0]
+    return reliability >= min(threshold, np.quantile(reliability, 1.25 * share))
 
 
 def _judge(log: Interactions, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,8 @@ def verdict(table: pd.DataFrame) -> list[str]:
     lines = [
         f"{table['suspect'].sum():,} of {len(table):,} pairs ({table['suspect'].mean():.1%}) look random."
     ]
+    if table["suspect"].mean() > 0.5:
+        lines.append("With so many, the log probably shows too little taste to tell noise from it.")
     for noun, kind in (("user", "like bots"), ("item", "like bait, or bought regardless of taste")):
         ids = summarise(table, f"{noun}_id").query("suspect")[f"{noun}_id"]
         worst = f" The worst: {', '.join(map(str, ids[:5]))}." if len(ids) else ""
