@@ -29,6 +29,11 @@ class Interactions:
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
 
+    @property
+    def active_shape(self) -> tuple[int, int]:
+        """How many users and items have an edge."""
+        return int(np.count_nonzero(np.diff(self.edges.indptr))), int(np.count_nonzero(self.item_degree))
+
     def select(self, events: np.ndarray) -> Self:
         """The chosen events, in the order given, with every id keeping its row."""
         return replace(

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from gtnrec.data.interactions import Interactions
 from gtnrec.settings import Training
 
@@ -39,10 +37,12 @@ TRIAL = Effort(Training(dim=64, epochs=10, negatives=2048), 4000, 1, 200)
 
 
 def starting_settings(log: Interactions, effort: Effort) -> Training:
-    """Denser logs validate best with a softer softmax."""
-    density = len(log.edge_item) / (len(log.users) * len(log.items))
-    temperature = effort.training.temperature * (density / 8e-4) ** 0.25
-    return replace(effort.training, temperature=float(np.clip(temperature, 0.1, 0.25)))
+    """A sharp softmax overfits both dense logs and short histories. The latter also want more smoothing."""
+    (users, items), pairs, base = log.active_shape, len(log.edge_item), effort.training
+    for_density = min(0.25, max(0.1, base.temperature * (pairs / (users * items) / 8e-4) ** 0.25))
+    per_node = pairs / (users + items)
+    layers = base.layers + 2 * (per_node < 4)
+    return replace(base, temperature=max(for_density, min(1.2, 1.4 / per_node)), layers=layers)
 
 
 def refit_settings(settings: Training, effort: Effort, split: str) -> Training:

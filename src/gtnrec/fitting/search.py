@@ -10,7 +10,7 @@ from gtnrec.settings import Training
 
 # name: (lowest, highest, on a log scale)
 SPACE = {
-    "temperature": (0.07, 0.4, True),
+    "temperature": (0.07, 1.2, True),
     "contrast": (0.9, 1.6, False),
     "negative_power": (0.3, 1.1, False),
     "decay": (0.03, 1.0, True),

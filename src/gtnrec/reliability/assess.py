@@ -34,7 +34,7 @@ class Assessment:
 
 
 def can_assess(log: Interactions) -> bool:
-    (users, items), pairs = _active(log), len(log.edge_item)
+    (users, items), pairs = log.active_shape, len(log.edge_item)
     return min(users, items) >= LEAST_NODES and LEAST_PAIRS <= pairs <= MOST_DENSITY * users * items
 
 
@@ -63,14 +63,10 @@ def assess(log: Interactions, seed: int) -> Assessment:
     return Assessment(odds, items)
 
 
-def _active(log: Interactions) -> tuple[int, int]:
-    return int(np.count_nonzero(np.diff(log.edges.indptr))), int(np.count_nonzero(log.item_degree))
-
-
 def _embed(log: Interactions, seed: int) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:
     """The edges with decoys, which those are, and the nodes' embeddings in many and in few directions."""
     edges, decoy = _with_decoys(log, np.random.default_rng(seed))
-    dim = min(DIM, min(_active(log)) // 8)
+    dim = min(DIM, min(log.active_shape) // 8)
     fine = evidence.smooth_embeddings(edges, len(log.items), dim, seed)
     return edges, decoy, fine, fine[:, : max(4, dim // 5)]
 

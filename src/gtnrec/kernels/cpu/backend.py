@@ -18,7 +18,7 @@ from gtnrec.kernels.graph import Graph
 # A block of a wide table is strided, which hardware prefetchers follow poorly.
 ROWS_AHEAD = 16
 # The clipped path reads several blocks at once, which no longer fit in cache.
-EDGES_AHEAD = 12
+EDGES_AHEAD = 8
 # Starting and finishing a row costs about as much as this many edges.
 ROW_COST = 8
 
@@ -61,7 +61,13 @@ class CpuBackend:
     def clip_hop(
         self, blocks: Tensor, target: Target, lam: float, masks: Tensor, carry: Tensor, adjoint: bool
     ) -> None:
-        arguments = blocks.flatten(0, 1).numpy(), _arrays(target), float(lam), masks.numpy(), carry.numpy()
+        arguments = (
+            blocks.flatten(0, 1).numpy(),
+            _arrays(target),
+            float(lam),
+            masks.numpy().view(np.int64),
+            carry.numpy(),
+        )
         spread(_clip_hop, self._work, self._edges, *arguments, adjoint)
 
 

@@ -1,4 +1,4 @@
-"""A Numba type for 32 floats held in registers. LLVM lowers it to NEON, AVX2 or AVX-512.
+"""A Numba type for 64 floats held in registers. LLVM lowers it to NEON, AVX2 or AVX-512.
 
 Numba's disk cache does not notice edits here: after one, delete this folder's __pycache__.
 """
@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 32
+WIDTH = 64
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(1), WIDTH)
@@ -77,11 +77,11 @@ def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """Start fetching both cache lines of a vector. A row past the end is harmless."""
+    """Start fetching the cache lines of a vector. A row past the end is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
-        for line in (address, builder.gep(address, [_INT(64)])):
+        for line in (builder.gep(address, [_INT(offset)]) for offset in range(0, 4 * WIDTH, 64)):
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
 
     return types.void(table, types.intp, types.intp), emit
@@ -113,9 +113,11 @@ def inside(_: Any, value: Any, bound: Any) -> Any:
     """One bit a lane: whether its size is below the bound."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(builder.fcmp_ordered("<", _size(builder, values[0]), values[1]), _INT)
+        return builder.bitcast(
+            builder.fcmp_ordered("<", _size(builder, values[0]), values[1]), ir.IntType(WIDTH)
+        )
 
-    return types.int32(vector, vector), emit
+    return types.int64(vector, vector), emit
 
 
 @intrinsic
@@ -123,7 +125,7 @@ def masked(_: Any, value: Any, bits: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.bitcast(values[1], _BITS), values[0], _FLOATS(None))
 
-    return vector(vector, types.int32), emit
+    return vector(vector, types.int64), emit
 
 
 @intrinsic
