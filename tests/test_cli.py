@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from logs import TINY, frame, shop_split
 
 import gtnrec
 from gtnrec.data.shop import AISLES
+from gtnrec.settings import Columns, Run, Training, options
 
 TRAIN, TEST = shop_split()
 
@@ -102,3 +104,9 @@ def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run):
     customers = [number for number, line in enumerate(lines) if " bought: " in line]
     assert len(customers) == 3
     assert all(aisles(lines[number + 2]) <= aisles(lines[number]) for number in customers)
+
+
+def test_the_manual_names_every_option():
+    manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    names = [setting.name for group in (Columns, Run, Training) for setting in options(group)]
+    assert [name for name in names if f"--{name.replace('_', '-')}" not in manual] == []

@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from logs import TINY
 from safetensors.numpy import save_file
@@ -77,3 +79,13 @@ def test_a_failed_save_leaves_the_old_file_whole(model, saved, monkeypatch):
         model.save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+def test_every_released_format_opens_whole(version):
+    path = Path(__file__).parent / "formats" / f"{version}.model"
+    model = gtnrec.load(path)
+    expected = pd.read_csv(path.with_suffix(".csv"))
+    pd.testing.assert_frame_equal(model.recommend(k=3), expected, check_dtype=False, rtol=1e-4)
+    assert model.parameters.shape == (sum(model.log.shape), 4)
+    assert len(model.log.time) == len(model.log.weight) == len(model.log.user)
