@@ -59,7 +59,8 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
         kept = kept_edges(log, threshold, share, job.run.seed)
         clean = log.select_edges(kept)
         stage = Stage(log, kept, clean, sources, sources.tables(clean, effort))
-    trained = embed(clean, job, refit_settings(settings, effort, holdout.kind), "Refitting on all", start)
+    hidden = 1 - len(holdout.train.edge_item) / len(log.edge_item)
+    trained = embed(clean, job, refit_settings(settings, effort, hidden), "Refitting on all", start)
     return _finish(stage, trained, mix, findings | {"cleaning_threshold": threshold})
 
 

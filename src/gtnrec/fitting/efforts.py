@@ -45,7 +45,7 @@ def starting_settings(log: Interactions, effort: Effort) -> Training:
     return replace(base, temperature=max(for_density, min(1.2, 1.4 / per_node)), layers=layers)
 
 
-def refit_settings(settings: Training, effort: Effort, split: str) -> Training:
-    """Gentle steps keep what was learned. A cut in time hid whole users and items, which need larger ones."""
-    refit, pace = (2 * effort.refit, 0.7) if split == "time" else (effort.refit, 0.25)
+def refit_settings(settings: Training, effort: Effort, hidden: float) -> Training:
+    """Gentle steps keep what was learned, but where validation hid much of the log they are too few."""
+    refit, pace = (2 * effort.refit, 0.7) if hidden > 0.1 else (effort.refit, 0.25)
     return replace(settings, epochs=max(1, round(settings.epochs * refit)), lr=settings.lr * pace)
