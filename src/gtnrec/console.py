@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -29,15 +29,19 @@ class Voice:
         """A bar, on a terminal or in a notebook. The function that it yields takes a share of the work."""
         from rich.progress import Progress
 
-        console = self._console()
-        hidden = self.quiet or not (console.is_terminal or console.is_jupyter)
-        with Progress(console=console, transient=True, disable=hidden, refresh_per_second=4) as bars:
+        with Progress(
+            console=self._console(), transient=True, disable=not self._live(), refresh_per_second=4
+        ) as bars:
             bar = bars.add_task(task, total=1)
             yield lambda share: bars.advance(bar, share)
 
     def working(self, task: str) -> AbstractContextManager[object]:
         """A spinner, for work that has no steps to count."""
-        return self._console().status(task)
+        return self._console().status(task) if self._live() else nullcontext()
+
+    def _live(self) -> bool:
+        console = self._console()
+        return not self.quiet and (console.is_terminal or console.is_jupyter)
 
     def _console(self) -> Console:
         return Console(stderr=True, quiet=self.quiet)

@@ -35,15 +35,16 @@ def walks(edges: Rows, items: int) -> tuple[Rows, Rows, np.ndarray, np.ndarray]:
 class Ease:
     """Steck's EASE (WWW 2019): ridge regression of each item on the others.
 
-    One matrix is inverted, over the users or the items. If both outnumber `most`, or the users' side would
-    not fit in as much memory, only the `most` most popular items take part.
+    One matrix is inverted, over the users or the items. Only the `most` most popular items take part, or up
+    to four times as many if the users are few: every pair of them is visited.
     """
 
     def __init__(self, log: Interactions, most: int) -> None:
         self.items = len(log.items)
         self.chosen = np.flatnonzero(log.item_degree)
         matrix = log.edges.matrix(self.items)[np.flatnonzero(np.diff(log.edges.indptr))]
-        if matrix.shape[0] * len(self.chosen) > most**2 and len(self.chosen) > most:
+        few_users = matrix.shape[0] * len(self.chosen) <= most**2 and len(self.chosen) <= 4 * most
+        if len(self.chosen) > most and not few_users:
             self.chosen = np.sort(np.argsort(-log.item_degree, kind="stable")[:most])
         self.matrix = matrix[:, self.chosen]
         self.by_users = self.matrix.shape[0] < self.matrix.shape[1]

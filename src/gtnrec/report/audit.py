@@ -50,7 +50,7 @@ def _readable(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _examples(table: pd.DataFrame, users: pd.DataFrame, items: pd.DataFrame) -> list[dict[str, object]]:
     """The least reliable pairs among sound users and items: those that a reader can judge by eye."""
-    sound = table["user_id"].isin(users.loc[users["suspect_share"] < 0.5, "user_id"])
+    sound = table["user_id"].isin(users.loc[users["suspect_share"] < 0.3, "user_id"])
     sound &= table["item_id"].isin(items.loc[~items["suspect"], "item_id"])
     odd = table[table["suspect"] & sound].sort_values("reliability").drop_duplicates("user_id").head(EXAMPLES)
     label = "item_name" if "item_name" in table else "item_id"
