@@ -11,12 +11,13 @@ from gtnrec.fitting.calibration import LEAST_USERS, validate
 from gtnrec.ranking.links import paths
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
+from gtnrec.reliability.suspects import LEAST_SHARE
 
 # Edges of lower reliability than one of these are set aside.
 THRESHOLDS = 0.3, 0.5
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
 LEAST_SUSPECT = 0.02
-PLAINLY_NOISY = 0.06
+PLAINLY_NOISY, TOLERATED_LOSS = 0.06, 0.01
 # Where more looks random than this, the log has weak tastes and not noise.
 MOST_SUSPECT = 0.45
 # Items taken regardless of taste are bestsellers, unless this many have over half the first one's users.
@@ -33,7 +34,7 @@ def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
     """Each threshold is judged by the lists of the paths model, which takes a moment to build."""
     log = holdout.train
     reliability, bait = _judge(log, seed)
-    trusted = _without(holdout, bait)
+    trusted = _trusted(holdout, reliability, bait)
     nothing, suspect = (
         Cleaning(0.0, np.ones(len(reliability), bool), holdout),
         np.mean(reliability < SUSPECT_BELOW),
@@ -54,7 +55,9 @@ def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
     # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that
     # clearly hurts. Any other log is cleaned only if that clearly helps.
     margin = 2 * gains[best].std() / np.sqrt(len(untouched))
-    worth_it = gains[best].mean() > (-margin if suspect >= PLAINLY_NOISY else margin)
+    worth_it = gains[best].mean() > (
+        -margin - TOLERATED_LOSS * untouched.mean() if suspect >= PLAINLY_NOISY else margin
+    )
     return Cleaning(best, reliability >= best, trusted) if worth_it else nothing
 
 
@@ -77,7 +80,11 @@ def _judge(log: Interactions, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return found.reliability(log.edge_item), found.items > 0
 
 
-def _without(holdout: Holdout, bait: np.ndarray) -> Holdout:
-    """Held-out clicks on bait are predictable, so they would reward keeping it. Other noise is not."""
+def _trusted(holdout: Holdout, reliability: np.ndarray, bait: np.ndarray) -> Holdout:
+    """Without bait and bots, whose held-out clicks would reward keeping them. Stray clicks reward nothing."""
     wanted = holdout.wanted.keep(~bait[holdout.wanted.column])
-    return replace(holdout, wanted=wanted).select(np.flatnonzero(np.diff(wanted.indptr)))
+    log = holdout.train
+    suspect = np.bincount(log.edge_user, reliability < SUSPECT_BELOW, len(log.users))
+    human = suspect < LEAST_SHARE * np.diff(log.edges.indptr)
+    left = (np.diff(wanted.indptr) > 0) & human[holdout.users]
+    return replace(holdout, wanted=wanted).select(np.flatnonzero(left))
