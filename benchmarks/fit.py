@@ -10,6 +10,7 @@ RUNS = {
     "bpr": ["--recipe", "bpr"],
     "quick": ["--effort", "quick"],
     "normal": [],
+    "no-clean": ["--no-clean"],
     "high": ["--effort", "high"],
 }
 
