@@ -55,7 +55,7 @@ def fit_plain(log: Interactions, job: Job) -> Fitted:
 def embed(
     log: Interactions, job: Job, settings: Training, task: str, start: np.ndarray | None = None
 ) -> Embeddings:
-    """Train from random parameters, or from a copy of `start`."""
+    """Train from random parameters, or from `start`, which may be overwritten."""
     graph, device = Graph(log.edges.matrix(len(log.items))), choose_device(job.run.device)
     random = torch.Generator(device).manual_seed(job.run.seed)
     if start is None:
@@ -63,7 +63,7 @@ def embed(
             0, settings.spread, generator=random
         )
     else:
-        table = torch.tensor(start, device=device)
+        table = torch.as_tensor(start, device=device)
     model = EmbeddingModel(job.run.model, graph, settings, table)
     with job.voice.progress(task) as advance, torch.enable_grad():
         train(model, settings, random, advance)
