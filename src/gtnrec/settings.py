@@ -51,7 +51,7 @@ class Run(_Checked):
     clean: bool | None = option(None, "Whether auto sets aside unreliable pairs. Default: unless quick.")
     seed: int = option(0, "The same seed gives the same model on the same device.", within=(0, 2**32 - 1))
     threads: int | None = option(None, "Cores to use. Default: all.", within=(1, 1024))
-    device: str | None = option(None, "cpu, cuda or cuda:N. Default: a GPU if there is one.")
+    device: str | None = option(None, "cpu, cuda or cuda:N. Default: cpu.")
 
 
 @dataclass(frozen=True)

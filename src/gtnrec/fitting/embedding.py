@@ -1,7 +1,6 @@
 """Training embeddings on a log, and the two recipes that rank by their inner product."""
 
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -80,7 +79,7 @@ def choose_device(name: str | None) -> torch.device:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     present = ["cpu", *(["cuda", *gpus] if gpus else [])]
     if name is None:
-        return torch.device("cuda" if gpus and torch.version.cuda and find_spec("triton") else "cpu")
+        return torch.device("cpu")
     if str(name) not in present:
         raise InputError(f"--device {name} is not available; this machine has {', '.join(present)}.")
     return torch.device(name)
