@@ -8,6 +8,7 @@ from scipy import sparse
 
 import gtnrec
 from gtnrec.ranking import scorer
+from gtnrec.ranking.rules import Rules
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.rows import Rows
 
@@ -17,8 +18,9 @@ def model():
     return gtnrec.fit(shop_split()[0], recipe="softmax", **TINY)
 
 
-@given(st.integers(1, 600), st.integers(1, 200), st.integers(0, 5), st.integers(1, 220), st.integers(0, 99))
-def test_top_k_is_a_stable_sort_of_the_score_form(users, items, dim, k, seed):
+@pytest.mark.parametrize("compiled", [True, False])
+@given(st.integers(1, 300), st.integers(1, 200), st.integers(0, 5), st.integers(1, 220), st.integers(0, 99))
+def test_top_k_is_a_stable_sort_of_the_score_form_under_any_rules(compiled, users, items, dim, k, seed):
     rng = np.random.default_rng(seed)
 
     def whole(*shape, density=1.0):  # small whole numbers: exact in float32, and full of ties
@@ -26,14 +28,40 @@ def test_top_k_is_a_stable_sort_of_the_score_form(users, items, dim, k, seed):
 
     p, q, b = whole(users, dim), whole(items, dim), whole(items)
     history, links = whole(users, items, density=rng.random()), whole(items, items, density=0.1)
-    lists = Scorer(p, q, b, *(Rows.of(sparse.csr_array(x)) for x in (history, links))).top_k(
-        np.arange(users), k
+    open_, opened, denied = (
+        whole(items) != 0,
+        whole(users, items, density=0.5),
+        whole(users, items, density=0.2),
     )
-    dense = np.where(history != 0, -np.inf, p @ q.T + b + history @ links)
-    order = np.argsort(-dense, axis=1, kind="stable")[:, :k]
-    best = np.take_along_axis(dense, order, 1)
-    np.testing.assert_array_equal(lists.scores, best)
-    np.testing.assert_array_equal(lists.items, np.where(best > -np.inf, order, -1))
+    seen, neighbours, *own = (Rows.of(sparse.csr_array(x)) for x in (history, links, opened, denied))
+    for rules, barred in ((Rules(), False), (Rules(open_, *own), ~open_ & (opened == 0) | (denied != 0))):
+        lists = Scorer(p, q, b, seen, neighbours, compiled).top_k(np.arange(users), k, rules)
+        dense = np.where((history != 0) | barred, -np.inf, p @ q.T + b + history @ links)
+        order = np.argsort(-dense, axis=1, kind="stable")[:, :k]
+        best = np.take_along_axis(dense, order, 1)
+        np.testing.assert_array_equal(lists.scores, best)
+        np.testing.assert_array_equal(lists.items, np.where(best > -np.inf, order, -1))
+
+
+@pytest.mark.parametrize("dim", [1, 7, 256, 601, 4096])
+@pytest.mark.parametrize(
+    "kind", ["plain", "nearly equal", "one huge column", "mixed sizes", "all signs alike"]
+)
+def test_rounding_to_bytes_never_loses_an_item(dim, kind):
+    rng = np.random.default_rng(dim)
+    p, q = rng.normal(size=(13, dim)), rng.normal(size=(333, dim))
+    if kind == "nearly equal":  # the items differ by far less than a byte resolves
+        q = q[0] + 1e-3 * q
+    elif kind == "one huge column":
+        q[:, 0], p[:, 0] = 1e4, 1e-4
+    elif kind == "mixed sizes":
+        p, q = (x * 10.0 ** rng.integers(-9, 9, (len(x), 1)) for x in (p, q))
+    elif kind == "all signs alike":  # the largest sums that the integers can meet
+        p, q = np.ones_like(p), 1 + 1e-2 * q
+    p, q = p.astype("f4"), q.astype("f4")
+    lists = Scorer.of(Rows.empty(13), 333, user_vectors=p, item_vectors=q).top_k(np.arange(13), 10)
+    exact = (p.astype("f8") @ q.T.astype("f8")).astype("f4")
+    np.testing.assert_array_equal(lists.items, np.argsort(-exact, axis=1, kind="stable")[:, :10])
 
 
 def test_blocks_are_bounded_and_join_to_the_whole(model, monkeypatch):

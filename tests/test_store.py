@@ -89,3 +89,14 @@ def test_every_released_format_opens_whole(version):
     pd.testing.assert_frame_equal(model.recommend(k=3), expected, check_dtype=False, rtol=1e-4)
     assert model.parameters.shape == (sum(model.log.shape), 4)
     assert len(model.log.time) == len(model.log.weight) == len(model.log.user)
+
+
+@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+def test_every_released_format_takes_baskets_reasons_and_updates(version):
+    model = gtnrec.load(Path(__file__).parent / "formats" / f"{version}.model")
+    user, item, score = model.recommend(k=1).iloc[0, :3]
+    assert model.explain(user, item)["contribution"].sum() == pytest.approx(score, abs=1e-5)
+    assert item not in set(model.recommend([user], basket=[item])["item_id"])
+    row = {"user_id": user, "item_id": item, "timestamp": "2030-01-01", "weight": 1}
+    updated = gtnrec.update(model, pd.DataFrame([row]), quiet=True)
+    assert len(updated.recommend([user], k=99)) == len(model.recommend([user], k=99)) - 1

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gtnrec.comparison import Comparison
     from gtnrec.recommender import Recommender
 
-__all__ = ["InputError", "__version__", "audit", "compare", "fit", "load", "summarise_audit"]
+__all__ = ["InputError", "__version__", "audit", "compare", "fit", "load", "summarise_audit", "update"]
 
 
 def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
@@ -27,6 +27,18 @@ def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
     from gtnrec.fitting import fit
 
     return fit(log, quiet, options)
+
+
+def update(
+    model: "Recommender", log: Any = None, *, forget: Any = None, quiet: bool = False, **options: Any
+) -> "Recommender":
+    """A new model that also knows the slice `log`, and has forgotten the users with the ids in `forget`.
+
+    `model` stays as it is. The keywords are the options of `gtnrec update`.
+    """
+    from gtnrec.updating import update
+
+    return update(model, log, forget, quiet, options)
 
 
 def compare(log: Any, k: int = 20, quiet: bool = False, **options: Any) -> "Comparison":

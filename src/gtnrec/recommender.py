@@ -11,13 +11,18 @@ import numpy as np
 import pandas as pd
 
 from gtnrec import store
+from gtnrec.data.filters import Filter, listed, read_filter
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.errors import InputError
 from gtnrec.evaluation.holdout import Holdout
+from gtnrec.export import export
+from gtnrec.ranking.ranker import Ranker
+from gtnrec.ranking.reasons import Reason, reasons
+from gtnrec.ranking.rules import Rules
 from gtnrec.ranking.scorer import Lists, Scorer
 from gtnrec.rows import Rows
-from gtnrec.settings import Columns, check_number
+from gtnrec.settings import check_number
 
 LONGEST_LIST = 2**31 - 1
 
@@ -31,56 +36,127 @@ class Recommender:
     record: dict[str, Any]  # how it was fitted, as JSON values
     parameters: np.ndarray | None = None  # E_in, from which training can go on
 
-    def recommend(self, users: Iterable[Any] | None = None, k: int = 10) -> pd.DataFrame:
-        """Each user's best k unseen items: `user_id, item_id, score, rank`. `users=None` means all.
+    def recommend(
+        self,
+        users: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        basket: Iterable[Any] | None = None,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+        fallback: str = "popular",
+    ) -> pd.DataFrame:
+        """Each user's best k unseen items: `user_id, item_id, score, rank`.
 
-        A user with no history gets the most popular items, and the table then has a `fallback` column.
+        `users=None` means all, or one guest if there is a `basket`: items that the users have just taken.
+        `allow` and `deny` are anything that `filter` takes. A user of whom nothing is known gets the
+        "popular" or "trending" items, and the table then has a `fallback` column.
         """
-        return _joined(self.recommend_blocks(users, k))
+        filters = {"allow": allow, "deny": deny, "include_seen": include_seen, "fallback": fallback}
+        return _joined(self.recommend_blocks(users, k, basket=basket, **filters))
 
-    def recommend_blocks(self, users: Iterable[Any] | None = None, k: int = 10) -> Iterator[pd.DataFrame]:
+    def recommend_blocks(
+        self,
+        users: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        basket: Iterable[Any] | None = None,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+        fallback: str = "popular",
+    ) -> Iterator[pd.DataFrame]:
         """The rows of `recommend`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
-        ids, rows = _look_up(self.log.users, users)
-        indptr = self.scorer.history.indptr
-        cold = (rows < 0) | (indptr[rows + 1] == indptr[rows])
-        labelled = cold.any()
-        for part, lists in self.scorer.stream(np.maximum(rows, 0), k):
-            if labelled:
-                lists.items[cold[part]], lists.scores[cold[part]] = self._popular.top_k(np.zeros(1, int), k)
-            yield self._table("user_id", ids[part], lists, cold[part] if labelled else None)
+        self.ranker.fallback(fallback)
+        ids, rows = _look_up(self.log.users, [None] if users is None and basket is not None else users)
+        allow, deny, one_basket = self.filter(allow), self.filter(deny), self.basket(basket)
+        cold = self.ranker.cold(rows, one_basket)
+        for part in self.scorer.blocks(len(rows), k):
+            baskets = one_basket and one_basket.select(np.zeros(len(rows[part]), np.int64))
+            rules = Rules.of(ids[part], allow, deny)
+            lists = self.ranker.lists(rows[part], k, baskets, rules, include_seen, fallback)
+            yield self._table("user_id", ids[part], lists, cold[part] if cold.any() else None)
 
-    def similar(self, items: Iterable[Any] | None = None, k: int = 10) -> pd.DataFrame:
+    def similar(
+        self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
+    ) -> pd.DataFrame:
         """Each item's k nearest others: `target_item_id, item_id, score, rank`. `items=None` means all."""
-        return _joined(self.similar_blocks(items, k))
+        return _joined(self.similar_blocks(items, k, allow=allow, deny=deny))
 
-    def similar_blocks(self, items: Iterable[Any] | None = None, k: int = 10) -> Iterator[pd.DataFrame]:
+    def similar_blocks(
+        self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
+    ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
-        if self.record["model"] == "popularity":
-            raise InputError("A popularity model does not know which items are alike. Fit another model.")
-        ids, rows = _look_up(self.log.items, items)
-        if (rows < 0).any():
-            raise InputError(f"The item {ids[rows < 0].tolist()[0]!r} is not in the model's log.")
-        for part, lists in self._similarity.stream(rows, k):
-            yield self._table("target_item_id", ids[part], lists)
+        scorer, (ids, rows) = self.ranker.similarity, self._known_items(items)
+        filters = self.filter(allow), self.filter(deny)
+        if any(each and each.users is not None for each in filters):
+            raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
+        for part in scorer.blocks(len(rows), k):
+            yield self._table(
+                "target_item_id", ids[part], scorer.top_k(rows[part], k, Rules.of((), *filters))
+            )
 
-    def evaluate(self, test: Any, k: int = 20, **columns: Any) -> dict[str, float]:
+    def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
+        """The parts of one score, largest first: `signal, item_id, contribution`. `user=None` is a guest.
+
+        `item_id` is the item of the user's history that a part came through, if it came through one.
+        """
+        target = self._known_items([item])[1][0]
+        parts = reasons(self.ranker, self.log.users.rows([user])[0], target, self.basket(basket))
+        table = pd.DataFrame(parts, columns=Reason._fields).astype({"source": int, "contribution": float})
+        source = table.pop("source").to_numpy()
+        ids = pd.Series(self.log.items.ids[source])
+        table.insert(
+            1, "item_id", (ids if ids.dtype.kind == "O" else ids.convert_dtypes()).where(source >= 0)
+        )
+        if self.log.item_names is not None:
+            table["item_name"] = np.where(source >= 0, self.log.item_names[source], "")
+        return table
+
+    def filter(self, source: Any) -> Filter | None:
+        """Read an allow or deny list once for many calls: a path, a table, item ids or `{user: item ids}`."""
+        return None if source is None else read_filter(source, self.log.items, self.record["columns"])
+
+    def basket(self, items: Iterable[Any] | None) -> Rows | None:
+        """One row with those of the items that the model knows, or None if it knows none."""
+        if items is None:
+            return None
+        rows = self.log.items.rows(listed(items))
+        return Rows.of_pairs(np.zeros(1), rows[rows >= 0], 1) if (rows >= 0).any() else None
+
+    def evaluate(
+        self,
+        test: Any,
+        k: int = 20,
+        *,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+        **columns: Any,
+    ) -> dict[str, float]:
         """Metrics at k on a held-out log, with counts of the test rows that no list could have found."""
-        from gtnrec.data.read import read_log
+        from gtnrec.data.read import read_like
 
         check_number("k", k, 1, LONGEST_LIST)
-        given: dict[str, Any] = {"time_col": "none"} | columns
-        try:  # a test file may be laid out like the training log, or have plain names
-            log, _ = read_log(test, Columns(**self.record["columns"] | given))
-        except InputError:
-            if not self.record["columns"]:
-                raise
-            log, _ = read_log(test, Columns(**given))
+        allow, deny = self.filter(allow), self.filter(deny)
+        log, _ = read_like(test, self.record["columns"], {"time_col": "none"} | columns)
         holdout = Holdout.of(self.log, log)
         if not len(holdout.users):
             raise InputError("None of the test's users is in the model. Check the ids and the user column.")
-        return {"k": k, **holdout.score(self.scorer.stream(holdout.users, k), k).means(), **holdout.counts()}
+
+        def lists(users: np.ndarray) -> Lists:
+            rules = Rules.of(self.log.users.ids[users].tolist(), allow, deny)
+            return self.scorer.lists(self.ranker.queries(users, None, include_seen), k, rules)
+
+        blocks = ((part, lists(holdout.users[part])) for part in self.scorer.blocks(len(holdout.users), k))
+        return {"k": k, **holdout.score(blocks, k).means(), **holdout.counts()}
+
+    def export(self, folder: str | Path) -> str:
+        """Write the vectors and ids as Parquet. Returns a statement of what part of the score they carry."""
+        return export(self.log, self.scorer, Path(folder))
 
     def info(self) -> dict[str, Any]:
         """The model's size, its settings, and what `fit` found."""
@@ -111,12 +187,15 @@ class Recommender:
         return "<Recommender {model}: {users:,} users, {items:,} items>".format(**self.info())
 
     @cached_property
-    def _popular(self) -> Scorer:
-        return Scorer.of(Rows.empty(1), len(self.log.items), bias=self.log.item_degree.astype(np.float32))
+    def ranker(self) -> Ranker:
+        """The same lists in row numbers."""
+        return Ranker(self.log, self.scorer, self.record)
 
-    @cached_property
-    def _similarity(self) -> Scorer:
-        return self.scorer.similarity()
+    def _known_items(self, items: Any) -> tuple[pd.Index, np.ndarray]:
+        ids, rows = _look_up(self.log.items, items)
+        if (rows < 0).any():
+            raise InputError(f"The item {ids[rows < 0].tolist()[0]!r} is not in the model's log.")
+        return ids, rows
 
     def _table(
         self, key: str, ids: pd.Index, lists: Lists, fallback: np.ndarray | None = None
@@ -141,7 +220,7 @@ def _look_up(vocabulary: Vocabulary, ids: Any) -> tuple[pd.Index, np.ndarray]:
     """The ids to show and their rows. A known id is shown as the log has it, an unknown one as given."""
     if ids is None:
         return vocabulary.index, np.arange(len(vocabulary))
-    given = list(dict.fromkeys([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids))
+    given = listed(ids)
     rows = vocabulary.rows(given)
     shown = vocabulary.index.take(rows)
     if (rows < 0).any():

@@ -19,6 +19,13 @@ class Rows(NamedTuple):
         """From a SciPy CSR matrix."""
         return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype("f4"))
 
+    @staticmethod
+    def of_pairs(row: np.ndarray, column: np.ndarray, rows: int) -> "Rows":
+        """Ones at the given places, which may come in any order and more than once."""
+        row, column = np.divmod(np.unique((row.astype(np.int64) << 32) + column), 1 << 32)
+        indptr = np.searchsorted(row, np.arange(rows + 1))
+        return Rows(indptr, column.astype(np.int32), np.ones(len(row), np.float32))
+
     def matrix(self, columns: int) -> Any:
         from scipy import sparse
 
@@ -28,7 +35,18 @@ class Rows(NamedTuple):
         """The row of each entry."""
         return np.repeat(np.arange(len(self.indptr) - 1, dtype=np.int32), np.diff(self.indptr))
 
+    def keys(self) -> np.ndarray:
+        """One number for each entry's place, which ascends if each row's columns do."""
+        return (self.owners().astype(np.int64) << 32) + self.column
+
+    def row(self, row: int) -> np.ndarray:
+        """One row's columns."""
+        return self.column[self.indptr[row] : self.indptr[row + 1]]
+
     def select(self, rows: np.ndarray) -> "Rows":
+        if len(rows) == 1:  # one user's list is mostly overhead
+            first, end = self.indptr[rows[0] : rows[0] + 2].tolist()
+            return Rows(np.array([0, end - first]), self.column[first:end], self.value[first:end])
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         indptr = np.concatenate([[0], np.cumsum(lengths)])
         entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])

@@ -35,7 +35,8 @@ def read(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     if not Path(path).is_file():
         raise InputError(f"Cannot open the model {path}: there is no such file.")
     try:
-        with safe_open(path, framework="numpy") as file:
+        # A mapped file that someone overwrites meanwhile would kill the process, which may be a server.
+        with safe_open(path, framework="numpy", backend="pread") as file:
             checksums = dict(file.metadata() or {})
             _check_format(path, checksums.pop("gtnrec_format", ""))
             stored = {name: file.get_tensor(name) for name in file.offset_keys()}

@@ -1,11 +1,13 @@
 """The `gtnrec` command. Each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 
 import typer
 
-from gtnrec.cli import audit, compare, demo, fit, query
+from gtnrec.cli import audit, compare, demo, deploy, fit, paper, query, update
 from gtnrec.errors import InputError
 
 app = typer.Typer(
@@ -20,15 +22,25 @@ for command in (
     fit.fit,
     query.recommend,
     query.similar,
+    query.explain,
     query.evaluate,
     compare.compare,
     audit.audit,
+    update.update,
+    deploy.export,
+    deploy.serve,
     query.info,
+    paper.data,
+    paper.reproduce,
 ):
     app.command()(command)
 
 
 def main() -> None:
+    # The large libraries' objects live as long as the command. Searching them for cycles, time and again as
+    # they load and once more at exit, would add up to a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         try:
             app()

@@ -1,51 +1,101 @@
 """The commands that ask a saved model something."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import gtnrec
-from gtnrec.cli.options import Json, Length, Model, Output, with_settings
+from gtnrec.cli.options import Json, Length, Model, Output, Quiet, with_settings
 from gtnrec.files import check_output
 from gtnrec.settings import Columns
 
 if TYPE_CHECKING:
+    from gtnrec.console import Voice
     from gtnrec.recommender import Recommender
+
+_LIST = "a file with one item id a line, or a table with item_id and, for per-user rules, user_id."
+Allow = Annotated[Path | None, typer.Option(metavar="FILE", help=f"The only items to list: {_LIST}")]
+Deny = Annotated[Path | None, typer.Option(metavar="FILE", help=f"Items never to list: {_LIST}")]
+IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also list items that the user has had.")]
+Basket = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="An item that was just taken; repeat for more.")
+]
+# Up to this many lists are made sooner without loading the kernels.
+FEW_LISTS = 50
 
 
 def recommend(
     model: Model,
     user: Annotated[
-        list[str] | None, typer.Option(help="A user's id; repeat for more. Default: all.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="A user; repeat for more. Default: all, or with --basket a guest."),
     ] = None,
+    basket: Basket = None,
     k: Length = 10,
     output: Output = None,
+    allow: Allow = None,
+    deny: Deny = None,
+    include_seen: IncludeSeen = False,
+    fallback: Annotated[
+        str, typer.Option(metavar="popular|trending", help="What a user gets of whom nothing is known.")
+    ] = "popular",
+    quiet: Quiet = False,
 ) -> None:
-    """List each user's best unseen items."""
+    """List the best items for each user, or for a basket."""
     from gtnrec.cli.output import emit
     from gtnrec.console import Voice
 
-    loaded = _open(model, output)
-    emit(loaded.recommend_blocks(user or None, k), output)
-    if user and (
-        unknown := [id_ for id_, row in zip(user, loaded.log.users.rows(user), strict=True) if row < 0]
-    ):
-        Voice().say(f"Not in the log, so given the most popular items: {', '.join(unknown)}.")
+    loaded, voice = _open(model, output, user or (basket and basket[:1]), allow, deny), Voice(quiet)
+    filters: dict[str, Any] = _filters(loaded, allow, deny, voice) | {
+        "include_seen": include_seen,
+        "fallback": fallback,
+    }
+    emit(loaded.recommend_blocks(user or None, k, basket=basket or None, **filters), output)
+    _tell_unknown(loaded, user or [], basket or [], fallback, voice)
 
 
 def similar(
     model: Model,
     item: Annotated[
-        list[str] | None, typer.Option(help="An item's id; repeat for more. Default: all.")
+        list[str] | None, typer.Option(metavar="ID", help="An item; repeat for more. Default: all.")
     ] = None,
     k: Length = 10,
     output: Output = None,
+    allow: Allow = None,
+    deny: Deny = None,
+    quiet: Quiet = False,
 ) -> None:
     """List the items most like each item."""
     from gtnrec.cli.output import emit
+    from gtnrec.console import Voice
 
-    emit(_open(model, output).similar_blocks(item or None, k), output)
+    loaded = _open(model, output, item, allow, deny)
+    emit(loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Voice(quiet))), output)
+
+
+def explain(
+    model: Model,
+    item: Annotated[str, typer.Option(metavar="ID", help="The item whose score to explain.")],
+    user: Annotated[str | None, typer.Option(metavar="ID", help="The user. Default: a guest.")] = None,
+    basket: Basket = None,
+    output: Output = None,
+    quiet: Quiet = False,
+) -> None:
+    """Show which of a user's items, and which signals, made a score."""
+    from gtnrec.cli.output import emit
+    from gtnrec.console import Voice
+
+    if user is None and not basket:
+        raise gtnrec.InputError("Give --user, --basket or both.")
+    loaded, voice = _open(model, output, [item]), Voice(quiet)
+    table = loaded.explain(user, item, basket=basket or None)
+    emit([table], output)
+    _tell_unknown(loaded, [] if user is None else [user], basket or [], "popular", voice)
+    sums = table.groupby("signal", sort=False)["contribution"].sum()
+    parts = ", ".join(f"{signal} {value:.4g}" for signal, value in sums.items())
+    voice.say(f"The score is {sums.sum():.4g}: {parts or 'no signal adds to it'}.")
 
 
 @with_settings(Columns, without=("time_col", "time_format", "item_name_col", "item_names"))
@@ -53,6 +103,9 @@ def evaluate(
     model: Model,
     test: Annotated[Path, typer.Argument(metavar="TEST", help="A log of held-out interactions.")],
     k: Length = 20,
+    allow: Allow = None,
+    deny: Deny = None,
+    include_seen: IncludeSeen = False,
     as_json: Json = False,
     **given: Any,
 ) -> None:
@@ -60,7 +113,8 @@ def evaluate(
     from gtnrec.cli.output import show_record
 
     columns = {name: value for name, value in given.items() if value is not None}
-    show_record(gtnrec.load(model).evaluate(test, k, **columns), as_json)
+    found = gtnrec.load(model).evaluate(test, k, allow=allow, deny=deny, include_seen=include_seen, **columns)
+    show_record(found, as_json)
 
 
 def info(model: Model, as_json: Json = False) -> None:
@@ -70,10 +124,31 @@ def info(model: Model, as_json: Json = False) -> None:
     show_record(gtnrec.load(model).info(), as_json)
 
 
-def _open(model: Path, output: Path | None) -> "Recommender":
+def _open(model: Path, output: Path | None, asked: list[str] | None, *inputs: Path | None) -> "Recommender":
+    """`asked` has an id for each list wanted, or is empty for all."""
     from gtnrec.data.write import table_format
 
     if output is not None:
-        check_output(output, model)
+        check_output(output, model, *inputs)
         table_format(output)
-    return gtnrec.load(model)
+    loaded = gtnrec.load(model)
+    few = 0 < len(asked or ()) <= FEW_LISTS
+    return replace(loaded, scorer=replace(loaded.scorer, compiled=not few))
+
+
+def _filters(model: "Recommender", allow: Path | None, deny: Path | None, voice: "Voice") -> dict[str, Any]:
+    filters = {"allow": model.filter(allow), "deny": model.filter(deny)}
+    voice.say(*(f"--{name}: {found.summary()}." for name, found in filters.items() if found is not None))
+    if (found := filters["allow"]) is not None and found.users is not None and not found.shared.any():
+        voice.say("A user whom --allow does not name gets an empty list.")
+    return filters
+
+
+def _tell_unknown(
+    model: "Recommender", users: list[str], basket: list[str], fallback: str, voice: "Voice"
+) -> None:
+    if unknown := model.log.items.unknown(basket):
+        voice.say(f"Not in the log, so left out of the basket: {', '.join(unknown)}.")
+    given = "served from the basket" if len(unknown) < len(basket) else f"given the most {fallback} items"
+    if unknown := model.log.users.unknown(users):
+        voice.say(f"Not in the log, so {given}: {', '.join(unknown)}.")

@@ -77,12 +77,31 @@ class Interactions:
         The filter adds 1 to each degree, so a weight's unit would otherwise change the model.
         """
         indptr = np.searchsorted(self.edge_user, np.arange(len(self.users) + 1, dtype=np.int32))
-        weight = np.ones(len(self.edge_item))
-        if self.weight is not None and len(self):
-            total = np.add.reduceat(self.weight, self.edge_starts, dtype=np.float64)
-            weight = np.log1p(total / np.median(total))
-            weight = np.maximum(weight / weight.mean(), 1e-6)
-        return Rows(indptr, self.edge_item, weight.astype(np.float32))
+        return Rows(indptr, self.edge_item, self.compressed(self._edge_total))
+
+    def compressed(self, total: np.ndarray) -> np.ndarray:
+        """What edges whose events' weights have these sums would weigh in this log."""
+        if self.weight is None or not len(self):
+            return np.ones(len(total), np.float32)
+        median, mean = self._weight_scale
+        return np.maximum(np.log1p(total / median) / mean, 1e-6).astype(np.float32)
+
+    @cached_property
+    def edge_time(self) -> np.ndarray:
+        """The time of each edge's last event."""
+        assert self.time is not None
+        return np.maximum.reduceat(self.time, self.edge_starts)
+
+    @property
+    def _edge_total(self) -> np.ndarray:
+        if self.weight is None or not len(self):
+            return np.ones(len(self.edge_item))
+        return np.add.reduceat(self.weight, self.edge_starts, dtype=np.float64)
+
+    @cached_property
+    def _weight_scale(self) -> tuple[float, float]:
+        median = np.median(total := self._edge_total)
+        return median, np.log1p(total / median).mean()
 
     @cached_property
     def item_degree(self) -> np.ndarray:

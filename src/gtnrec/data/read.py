@@ -12,9 +12,9 @@ from gtnrec.data.names import read_names
 from gtnrec.data.sources import describe, open_table
 from gtnrec.data.summary import Summary
 from gtnrec.errors import InputError
-from gtnrec.settings import Columns
+from gtnrec.settings import Columns, options
 
-__all__ = ["Summary", "read_log"]
+__all__ = ["Summary", "read_like", "read_log"]
 
 
 def read_log(source: Any, columns: Columns = Columns()) -> tuple[Interactions, Summary]:  # noqa: B008 (frozen)
@@ -33,3 +33,20 @@ def read_log(source: Any, columns: Columns = Columns()) -> tuple[Interactions, S
     names = read_names(columns.item_names, log.items, summary.columns.get("item"), columns.item_name_col)
     note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
     return replace(log, item_names=names), replace(summary, hints=(*summary.hints, note))
+
+
+def read_like(source: Any, remembered: dict[str, Any], given: dict[str, Any]) -> tuple[Interactions, Summary]:
+    """Read a later log of a model's, which may be laid out like its first or have plain names."""
+    known = [setting.name for setting in options(Columns)]
+    if unknown := sorted(set(given).difference(known)):
+        raise InputError(f"There is no option {unknown[0]!r} here. Those for columns are {', '.join(known)}.")
+    try:
+        return read_log(source, Columns(**remembered | given))
+    except InputError as error:
+        if not remembered:
+            raise
+        first = error
+    try:
+        return read_log(source, Columns(**given))
+    except InputError as error:
+        raise InputError(f"{first}\nWithout the column options of the model's own log: {error}") from None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -21,6 +21,7 @@ from gtnrec.data.summary import counted
 from gtnrec.data.text import copy_sheet, copy_text
 from gtnrec.errors import InputError
 
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -41,6 +42,12 @@ class Table:
         return [[row[n] for row in rows if row[n] and row[n].strip()] for n in range(len(self.names))]
 
 
+class Copy(NamedTuple):
+    path: Path
+    is_text: bool  # UTF-8 with plain line ends; otherwise Parquet
+    notes: list[str]
+
+
 def describe(source: Any) -> str:
     """What messages call a source."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
@@ -49,11 +56,12 @@ def describe(source: Any) -> str:
 def open_table(db: Database, source: Any, named: Sequence[str] = ()) -> Table:
     """`named` holds the columns that options ask for, which help to find the header."""
     if isinstance(source, str | os.PathLike):
-        return _file(db, describe(source), named)
+        return open_copy(db, describe(source), readable_copy(db, describe(source), named), named)
     return _frame(db, source)
 
 
-def _file(db: Database, label: str, named: Sequence[str]) -> Table:
+def readable_copy(db: Database, label: str, named: Sequence[str]) -> Copy:
+    """The file at `label`, in one of the two forms that are parsed."""
     path, copy = Path(label), db.folder / uuid.uuid4().hex
     if re.match(r"\w\w+://", label):
         raise InputError(f"{label} is a URL. Download the file and give its path.")
@@ -67,13 +75,19 @@ def _file(db: Database, label: str, named: Sequence[str]) -> Table:
     with path.open("rb") as file:
         magic = file.read(5)
     if magic == b"PAR1\x15" or (magic.startswith(b"PAR1") and path.suffix == ".parquet"):
-        return _typed(db, label, f"read_parquet({file_literal(path)}, hive_partitioning = false)")
+        return Copy(path, False, [])
     if magic.startswith(_WORKBOOK):
         notes = copy_sheet(path, copy, label, named)
     else:
         notes = copy_text(path, copy, label, gzipped=magic.startswith(b"\x1f\x8b"))
-    table = _text(db, label, copy, named)
-    return replace(table, notes=notes + table.notes)
+    return Copy(copy, True, notes)
+
+
+def open_copy(db: Database, label: str, copy: Copy, named: Sequence[str]) -> Table:
+    if not copy.is_text:
+        return _typed(db, label, f"read_parquet({file_literal(copy.path)}, hive_partitioning = false)")
+    table = _text(db, label, copy.path, named)
+    return replace(table, notes=copy.notes + table.notes)
 
 
 def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
@@ -82,7 +96,7 @@ def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
         lines = [line[:20_000] for line in islice(file, 200)]
     if not "".join(lines).strip():
         raise InputError(f"{label} is empty.")
-    if re.match(r'\s*(\[\s*)?\{\s*"', "".join(lines)):
+    if JSON_START.match("".join(lines)):
         return _json(db, label, path)
     try:
         layout = find_layout(lines, named)

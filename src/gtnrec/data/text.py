@@ -59,7 +59,8 @@ def copy_sheet(path: Path, copy: Path, label: str, named: Sequence[str]) -> list
     except CalamineError:
         raise InputError(f"{label} is an archive or a damaged workbook. {NOT_A_TABLE}") from None
     if not sheets:
-        raise InputError(f"{label} is empty.")
+        copy.touch()
+        return []
 
     def suitability(name: str) -> int:
         cells = [str(cell) for row in sheets[name].to_python(nrows=30) for cell in row]

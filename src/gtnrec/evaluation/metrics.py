@@ -7,9 +7,7 @@ from gtnrec.rows import Rows
 
 def hits(lists: np.ndarray, wanted: Rows) -> np.ndarray:
     """Whether each listed item is among its row's wanted items."""
-    shift = np.int64(32)
-    keys = (np.arange(len(lists))[:, None] << shift) + lists
-    return np.isin(keys, (wanted.owners().astype(np.int64) << shift) + wanted.column) & (lists >= 0)
+    return np.isin((np.arange(len(lists))[:, None] << 32) + lists, wanted.keys()) & (lists >= 0)
 
 
 def per_user(hit: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, np.ndarray]:

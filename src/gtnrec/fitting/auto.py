@@ -42,7 +42,7 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
     holdout = holdout_for(log, job.run.seed, effort.validation_users)
     if holdout is None:
         stage = Stage(log, np.ones(len(log.edge_item), bool), log, *choose_sources(log, None, effort))
-        return _finish(stage, embed(log, job, settings, "Training"), SAFE, {})
+        return finish(stage, embed(log, job, settings, "Training"), SAFE, {})
 
     stage, holdout, threshold = prepare(holdout, job, effort)
     if effort.trials:
@@ -61,7 +61,7 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
         stage = Stage(log, kept, clean, sources, sources.tables(clean, effort))
     hidden = 1 - len(holdout.train.edge_item) / len(log.edge_item)
     trained = embed(clean, job, refit_settings(settings, effort, hidden), "Refitting on all", start)
-    return _finish(stage, trained, mix, findings | {"cleaning_threshold": threshold})
+    return finish(stage, trained, mix, findings | {"cleaning_threshold": threshold})
 
 
 def prepare(holdout: Holdout, job: Job, effort: Effort) -> tuple[Stage, Holdout, float]:
@@ -102,7 +102,7 @@ def _validation(holdout: Holdout, mix: Mix, signals: Signals) -> dict[str, Any]:
     return found
 
 
-def _finish(stage: Stage, trained: Embeddings, mix: Mix, findings: dict[str, Any]) -> Fitted:
+def finish(stage: Stage, trained: Embeddings, mix: Mix, findings: dict[str, Any]) -> Fitted:
     signals = stage.signals(trained)
     scorer, users = mix.scorer(signals), np.flatnonzero(np.diff(stage.clean.edges.indptr))
     users = users[:: 1 + len(users) // 256]

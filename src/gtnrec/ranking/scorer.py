@@ -5,18 +5,19 @@ score(u, i) = ⟨p_u, q_i⟩ + b_i + Σ_j r_uj B_ji
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from gtnrec import threads
-from gtnrec.kernels.cpu.topk import finish_lists
+from gtnrec.ranking.rules import NO_RULES, Rules
 from gtnrec.rows import Rows
 
-# One thread's matrix of scores has at most this many users, and this many entries unless one row has more.
-BLOCK_USERS = 256
-BLOCK_SCORES = 1 << 24
-# Entries in one streamed block of lists.
+if TYPE_CHECKING:
+    from gtnrec.kernels.cpu.codes import Codes
+
+# One streamed block has at most this many lists, and this many entries unless one list has more.
+BLOCK_LISTS = 1 << 14
 BLOCK_RESULTS = 1 << 18
 
 
@@ -26,14 +27,32 @@ class Lists(NamedTuple):
     items: np.ndarray
     scores: np.ndarray
 
+    @staticmethod
+    def blank(queries: int, k: int) -> "Lists":
+        return Lists(np.full((queries, k), -1, np.int32), np.full((queries, k), -np.inf, np.float32))
+
+
+class Queries(NamedTuple):
+    """The users' side of the score, a row for each list wanted."""
+
+    vectors: np.ndarray  # p
+    history: Rows  # r
+    again: np.ndarray  # for each entry of r, what is added to that item's own score; -inf hides it
+
+    @staticmethod
+    def unseen(vectors: np.ndarray, history: Rows) -> "Queries":
+        return Queries(vectors, history, np.full(len(history.column), -np.inf, np.float32))
+
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
     user_vectors: np.ndarray  # p
     item_vectors: np.ndarray  # q
     bias: np.ndarray  # b
-    history: Rows  # r: users × items; these items are never recommended
+    history: Rows  # r: users × items; these items are the seen ones
     neighbours: Rows  # B: items × items
+    # Loading the kernels takes as long as hundreds of lists do without them, so a short run goes without.
+    compiled: bool = True
 
     @classmethod
     def of(cls, history: Rows, items: int, **parts: object) -> Self:
@@ -44,34 +63,45 @@ class Scorer:
         blank = cls(user_vectors, item_vectors, np.zeros(items, np.float32), history, Rows.empty(items))
         return replace(blank, **parts)  # type: ignore[arg-type]
 
+    def blocks(self, lists: int, k: int) -> list[slice]:
+        """Slices of bounded size that cover so many lists. There is at least one."""
+        step = min(BLOCK_LISTS, max(1, BLOCK_RESULTS // min(k, len(self.bias))))
+        return [slice(start, start + step) for start in range(0, max(lists, 1), step)]
+
     def stream(self, users: np.ndarray, k: int) -> Iterator[tuple[slice, Lists]]:
-        """Lists in blocks of bounded size, each with its slice of `users`. There is at least one block."""
-        step = max(1, BLOCK_RESULTS // min(k, len(self.bias)))
-        for start in range(0, max(len(users), 1), step):
-            part = slice(start, start + step)
-            yield part, self.top_k(users[part], k)
+        """Lists in blocks, each with its slice of `users`."""
+        return ((part, self.top_k(users[part], k)) for part in self.blocks(len(users), k))
 
-    def top_k(self, users: np.ndarray, k: int) -> Lists:
-        shape = len(users), min(k, len(self.bias))
-        lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
-        size = max(1, min(BLOCK_USERS, BLOCK_SCORES // len(self.bias), len(users)))
-        starts = range(0, len(users), size)
+    def top_k(self, users: np.ndarray, k: int, rules: Rules = NO_RULES) -> Lists:
+        return self.lists(self.queries(users), k, rules)
 
-        def work(share: range) -> None:
-            buffer = np.empty((size, len(self.bias)), np.float32)
-            for part in (slice(start, start + size) for start in share):
-                block = users[part]
-                scores = np.matmul(self.user_vectors[block], self.item_vectors.T, out=buffer[: len(block)])
-                history = self.history.select(block)
-                finish_lists(
-                    scores, self.bias, history, self.neighbours, lists.items[part], lists.scores[part]
-                )
+    def queries(self, users: np.ndarray) -> Queries:
+        return Queries.unseen(self.user_vectors[users], self.history.select(users))
 
-        if (count := min(threads.count(), len(starts))) > 1:
-            with threads.serial_blas():
-                threads.run(work, [starts[thread::count] for thread in range(count)])
+    def lists(self, queries: Queries, k: int, rules: Rules = NO_RULES) -> Lists:
+        count = len(queries.vectors)
+        lists, nothing = Lists.blank(count, min(k, len(self.bias))), Rows.empty(count)
+        start = self.bias if rules.open is None else np.where(rules.open, self.bias, -np.inf)
+        opened, denied = rules.opened or nothing, rules.denied or nothing
+        if not self.compiled:
+            for row in range(count):
+                scores = start.copy()
+                scores[opened.row(row)] = self.bias[opened.row(row)]
+                scores += self._without_bias(queries, row)
+                scores[denied.row(row)] = -np.inf
+                best = np.argsort(-scores, kind="stable")[: min(k, np.count_nonzero(scores > -np.inf))]
+                lists.items[row, : len(best)], lists.scores[row, : len(best)] = best, scores[best]
+            return lists
+
+        from gtnrec.kernels.cpu.lists import best_items
+        from gtnrec.kernels.cpu.runtime import even, spread
+
+        model = self.item_vectors, self._codes, self.bias, self.neighbours
+        arguments = queries, *model, start, opened, denied, *lists
+        if count == 1:  # sharing out the work would take a tenth of the time
+            best_items(*arguments, 0, 1)
         else:
-            work(starts)
+            spread(best_items, even(count, len(self.bias) // 8 + 1), *arguments)
         return lists
 
     def similarity(self) -> Self:
@@ -79,9 +109,35 @@ class Scorer:
         items = len(self.bias)
         itself = Rows(np.arange(items + 1), np.arange(items, dtype=np.int32), np.ones(items, np.float32))
         if not self.item_vectors.shape[1]:
-            return self.of(itself, items, neighbours=self.neighbours)
-        directions = unit(self.item_vectors)
-        return self.of(itself, items, user_vectors=directions, item_vectors=directions)
+            return self.of(itself, items, neighbours=self.neighbours, compiled=self.compiled)
+        directions = self.directions
+        return self.of(
+            itself, items, user_vectors=directions, item_vectors=directions, compiled=self.compiled
+        )
+
+    def select(self, users: np.ndarray) -> Self:
+        """With these users only, in this order."""
+        return replace(self, user_vectors=self.user_vectors[users], history=self.history.select(users))
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """The items' vectors at length 1."""
+        return unit(self.item_vectors)
+
+    @cached_property
+    def _codes(self) -> "Codes":
+        from gtnrec.kernels.cpu.codes import encode
+
+        return encode(self.item_vectors)
+
+    def _without_bias(self, queries: Queries, row: int) -> np.ndarray:
+        entries = slice(*queries.history.indptr[row : row + 2])
+        seen, weights = queries.history.column[entries], queries.history.value[entries]
+        links = self.neighbours.select(seen)
+        scores = self.item_vectors @ queries.vectors[row]
+        scores += np.bincount(links.column, links.value * weights[links.owners()], len(scores))
+        scores[seen] += queries.again[entries]
+        return scores
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -40,21 +40,15 @@ class Signals:
         length = np.where(length > 0, length, length.max(initial=1e-20))
         features = {"norm": np.log(length), "popularity": np.log(log.item_degree + 0.5)}
         if clock.trend:
-            recent = recent_counts(log, clock.trend)
-            expected = log.item_degree * recent.sum() / len(edges.column)
-            features["trend"] = np.log((recent + TREND_PRIOR) / (expected + TREND_PRIOR))
+            features["trend"] = trends(log, clock.trend)
         user_views, history_views = [unit(users)], [unit_rows(edges)]
         if clock.recency:
-            last = _last_times(log)
-            newest = np.full(len(log.users), last.min())
-            np.maximum.at(newest, log.edge_user, last)
-            decay = np.exp2((last - newest[log.edge_user]) / clock.recency)
-            history_views.append(unit_rows(edges.with_values(edges.value * decay)))
+            history_views.append(recent_view(edges, log.edge_time, clock.recency))
             user_views.append(unit(history_views[1].matrix(len(log.items)) @ directions))
-        features = {name: _centred(values, log.item_degree) for name, values in features.items()}
+        features = {name: centred(values, log.item_degree) for name, values in features.items()}
         degree = np.diff(edges.indptr)
         return cls(
-            user_views, history_views, directions, tables, features, _centred(np.log1p(degree), degree > 0)
+            user_views, history_views, directions, tables, features, centred(np.log1p(degree), degree > 0)
         )
 
     def having_seen(self, edges: Rows, kept: np.ndarray) -> "Signals":
@@ -65,21 +59,31 @@ class Signals:
         return replace(self, history_views=views)
 
 
+def trends(log: Interactions, half_life: float) -> np.ndarray:
+    """The logarithm of each item's recent users over its expected ones."""
+    recent = recent_counts(log, half_life)
+    expected = log.item_degree * recent.sum() / len(log.edge_item)
+    return np.log((recent + TREND_PRIOR) / (expected + TREND_PRIOR))
+
+
 def recent_counts(log: Interactions, half_life: float) -> np.ndarray:
     """Each item's users, each counting less the longer before the log's end they last had it."""
-    last = _last_times(log)
+    last = log.edge_time
     return np.bincount(log.edge_item, np.exp2((last - last.max()) / half_life), len(log.items))
 
 
-def _last_times(log: Interactions) -> np.ndarray:
-    assert log.time is not None
-    return np.maximum.reduceat(log.time, log.edge_starts)
+def recent_view(edges: Rows, last: np.ndarray, half_life: float) -> Rows:
+    """Rows of unit length, in which an edge counts less the longer before its row's newest it was `last`."""
+    owners, newest = edges.owners(), np.full(len(edges.indptr) - 1, last.min(initial=0))
+    np.maximum.at(newest, owners, last)
+    return unit_rows(edges.with_values(edges.value * np.exp2((last - newest[owners]) / half_life)))
 
 
 def unit_rows(rows: Rows) -> Rows:
     owners = rows.owners()
-    return rows.with_values(rows.value / np.sqrt(np.bincount(owners, rows.value**2))[owners])
+    lengths = np.sqrt(np.bincount(owners, rows.value**2))
+    return rows.with_values(rows.value / np.maximum(lengths, 1e-30)[owners])
 
 
-def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (values - np.average(values, weights=weights)).astype(np.float32)

@@ -11,21 +11,6 @@ CHUNK = 64
 
 
 @kernel
-def finish_lists(
-    scores: ndarray, bias: ndarray, history: Rows, neighbours: Rows, best: ndarray, top: ndarray
-) -> None:
-    """Complete each row's inner products to scores, and pick its best items outside its history."""
-    for row in range(len(scores)):
-        line = scores[row]
-        for item in range(len(line)):
-            line[item] += bias[item]
-        add_product(history, row, neighbours, line)
-        for entry in range(history.indptr[row], history.indptr[row + 1]):
-            line[history.column[entry]] = -np.inf
-        select(line, best[row], top[row])
-
-
-@kernel
 def add_product(left: Rows, row: int, right: Rows, line: ndarray) -> None:
     """`line += left[row] @ right`."""
     for entry in range(left.indptr[row], left.indptr[row + 1]):

@@ -1,0 +1,1 @@
+"""gtnrec under other libraries' conventions."""

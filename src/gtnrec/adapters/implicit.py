@@ -1,0 +1,218 @@
+"""GTN with the calls of the `implicit` library, which it does not need. Ids are row and column numbers."""
+
+import os
+import shutil
+import tempfile
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+import gtnrec
+from gtnrec.errors import InputError
+from gtnrec.ranking.rules import NO_RULES, Rules
+from gtnrec.ranking.scorer import Lists, Scorer, unit
+from gtnrec.recommender import LONGEST_LIST, Recommender
+from gtnrec.rows import Rows
+from gtnrec.settings import check_number
+
+Found = tuple[np.ndarray, np.ndarray]
+# implicit's score for an item that was filtered out, and is listed only to fill the array.
+FILTERED = np.finfo(np.float32).min
+_SOLVER_OPTIONS = (
+    "regularization", "alpha", "learning_rate", "dtype", "use_native", "use_cg", "use_gpu",
+    "calculate_training_loss", "verify_negative_samples", "neg_prop",
+)  # fmt: skip
+
+
+class GTN:
+    """`factors` is gtnrec's `dim`. Other keywords are options of `gtnrec.fit`, whose result is `model`."""
+
+    def __init__(
+        self, factors: int | None = None, *, random_state: Any = None, num_threads: int = 0, **options: Any
+    ) -> None:
+        if ignored := [name for name in ("iterations", *_SOLVER_OPTIONS) if name in options]:
+            warnings.warn(f"GTN sets its own training, and ignores {', '.join(ignored)}.", stacklevel=2)
+        if random_state is not None and not np.isscalar(random_state):
+            random_state = int.from_bytes(random_state.bytes(4))
+        self.options = {"dim": factors, "seed": random_state, "threads": num_threads or None}
+        self.options |= {name: value for name, value in options.items() if name not in ignored}
+        self._fitted: _Fitted | None = None
+
+    @property
+    def model(self) -> Recommender:
+        return self._state.model
+
+    @property
+    def user_factors(self) -> np.ndarray:
+        """With `item_factors`, the inner-product part of the score."""
+        return self.model.scorer.user_vectors
+
+    @property
+    def item_factors(self) -> np.ndarray:
+        return self.model.scorer.item_vectors
+
+    def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
+        if callback is not None:
+            raise NotImplementedError("callback is not supported.")
+        self._fitted = _Fitted(_numbered(gtnrec.fit(user_items, quiet=not show_progress, **self.options)))
+
+    def recommend(
+        self,
+        userid: Any,
+        user_items: Any,
+        N: int = 10,
+        filter_already_liked_items: bool = True,
+        filter_items: Any = None,
+        recalculate_user: bool = False,
+        items: Any = None,
+    ) -> Found:
+        """Items and scores. `user_items` has a row for each user, whose items are the ones filtered out."""
+        model, liked = self.model, None
+        ranker, (users, width) = model.ranker, model.log.shape
+        if filter_already_liked_items or recalculate_user:
+            liked = _rows(user_items, np.size(userid), width)
+        rules, N = _rules(width, items, filter_items, N)
+        rules = rules._replace(denied=liked if filter_already_liked_items else None)
+        rows, baskets = np.full(np.size(userid), -1), None
+        if liked is not None and recalculate_user:
+            baskets = liked.keep(liked.value > 0)
+            baskets = baskets.with_values(model.log.compressed(baskets.value))
+        else:
+            rows = _checked(userid, users)
+        lists = ranker.lists(rows, N, baskets, rules, include_seen=True)
+        return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
+
+    def similar_items(
+        self,
+        itemid: Any,
+        N: int = 10,
+        recalculate_item: bool = False,
+        item_users: Any = None,
+        filter_items: Any = None,
+        items: Any = None,
+    ) -> Found:
+        """Items and cosines. As in implicit, an item is the first of its own list."""
+        if recalculate_item:
+            raise NotImplementedError("recalculate_item is not supported. Add items with `gtnrec.update`.")
+        return _nearest(self._state.items, itemid, N, items, filter_items)
+
+    def similar_users(self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None) -> Found:
+        return _nearest(self._state.users, userid, N, users, filter_users)
+
+    def save(self, fileobj_or_path: Any) -> None:
+        """Write an ordinary gtnrec model file, under exactly the name given."""
+        if isinstance(fileobj_or_path, str | os.PathLike):
+            self.model.save(Path(fileobj_or_path))
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            self.model.save(path := Path(folder, "model"))
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, fileobj_or_path)
+
+    @classmethod
+    def load(cls, fileobj_or_path: Any) -> Self:
+        if not isinstance(fileobj_or_path, str | os.PathLike):
+            with tempfile.TemporaryDirectory() as folder:
+                with (path := Path(folder, "model")).open("wb") as file:
+                    shutil.copyfileobj(fileobj_or_path, file)
+                return cls.load(path)
+        return cls.of(_numbered(gtnrec.load(Path(fileobj_or_path))))
+
+    @classmethod
+    def of(cls, model: Recommender) -> Self:
+        """Around a fitted model. Ids are places in `model.log.users.ids` and `model.log.items.ids`."""
+        options = {name: model.record[name] for name in ("model", "recipe", "effort", "clean", "seed")}
+        adapter = cls(model.record.get("training", {}).get("dim"), **options)
+        adapter._fitted = _Fitted(model)
+        return adapter
+
+    @property
+    def _state(self) -> "_Fitted":
+        if self._fitted is None:
+            raise InputError("Call `fit` first.")
+        return self._fitted
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    model: Recommender
+
+    @cached_property
+    def users(self) -> Scorer:
+        return _by_cosine(self.model.scorer.user_vectors)
+
+    @cached_property
+    def items(self) -> Scorer:
+        return _by_cosine(self.model.scorer.item_vectors)
+
+
+def _numbered(model: Recommender) -> Recommender:
+    if not all(np.array_equal(ids.ids, np.arange(len(ids))) for ids in (model.log.users, model.log.items)):
+        raise InputError("This model's ids are not row and column numbers. Use gtnrec's own calls.")
+    return model
+
+
+def _by_cosine(vectors: np.ndarray) -> Scorer:
+    if not vectors.shape[1]:
+        raise NotImplementedError("This model has no vectors to compare.")
+    directions = unit(vectors)
+    return Scorer.of(Rows.empty(len(vectors)), len(vectors), user_vectors=directions, item_vectors=directions)
+
+
+def _nearest(scorer: Scorer, ids: Any, length: int, only: Any, without: Any) -> Found:
+    rules, length = _rules(len(scorer.bias), only, without, length)
+    lists = scorer.top_k(_checked(ids, len(scorer.bias)), length, rules)
+    return _shaped(lists, length, ids, rules if only is not None else NO_RULES, len(scorer.bias))
+
+
+def _checked(ids: Any, size: int) -> np.ndarray:
+    rows = np.ravel(ids)
+    if len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= size):
+        raise IndexError(f"Ids must be whole numbers from 0 to {size - 1}.")
+    return rows.astype(np.int64)
+
+
+def _rows(matrix: Any, rows: int, width: int) -> Rows:
+    if getattr(matrix, "format", None) != "csr":
+        raise InputError("user_items needs to be a CSR sparse matrix.")
+    if len(matrix.indptr) - 1 != rows:
+        raise InputError("user_items must contain 1 row for every user in userid.")
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    found = Rows.of(matrix)
+    return found if matrix.shape[-1] <= width else found.keep(found.column < width)
+
+
+def _rules(size: int, only: Any, without: Any, length: int) -> tuple[Rules, int]:
+    """The rules, and the length of the lists."""
+    check_number("N", length, 1, LONGEST_LIST)
+    if only is None and without is None:
+        return NO_RULES, length
+    open_ = np.full(size, only is None)
+    if only is not None:
+        open_[_checked(list(only), size)] = True
+        length = max(1, min(length, int(open_.sum())))
+    if without is not None:
+        open_[_checked(list(without), size)] = False
+    return Rules(open_), length
+
+
+def _shaped(lists: Lists, length: int, asked: Any, among: Rules, size: int) -> Found:
+    """Arrays of one width, as implicit gives: short lists end in filtered items, and past those in -1."""
+    items, scores = lists
+    for row in np.flatnonzero(items[:, -1] < 0):
+        listed = items[row][items[row] >= 0]
+        spare = np.setdiff1d(np.arange(size) if among.open is None else np.flatnonzero(among.open), listed)
+        spare = spare[: items.shape[1] - len(listed)]
+        items[row, len(listed) : len(listed) + len(spare)], scores[row, len(listed) :] = spare, FILTERED
+    if np.ndim(asked) == 0:
+        return items[0][items[0] >= 0], scores[0][items[0] >= 0]
+    if missing := length - items.shape[1]:  # implicit's evaluator reads N columns without checking
+        items = np.pad(items, ((0, 0), (0, missing)), constant_values=-1)
+        scores = np.pad(scores, ((0, 0), (0, missing)), constant_values=FILTERED)
+    return items, scores

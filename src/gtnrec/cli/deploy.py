@@ -1,0 +1,46 @@
+"""The commands that put a model to work in another program."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gtnrec
+from gtnrec.cli.options import Model, Quiet
+from gtnrec.cli.query import Allow, Deny
+from gtnrec.errors import InputError
+from gtnrec.files import check_output
+
+
+def export(
+    model: Model,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write in.")],
+    quiet: Quiet = False,
+) -> None:
+    """Write the vectors and ids as Parquet, for a vector index."""
+    from gtnrec.console import Voice
+    from gtnrec.export import FILES
+
+    for name in FILES if output.is_dir() else ():
+        check_output(output / name, model)
+    statement = gtnrec.load(model).export(output)
+    Voice(quiet).say(*statement.splitlines(), f"Saved {', '.join(FILES)} in {output}.")
+
+
+def serve(
+    model: Model,
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs $GTNREC_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8000,
+    allow: Allow = None,
+    deny: Deny = None,
+    quiet: Quiet = False,
+) -> None:
+    """Answer HTTP requests, and take up the files again whenever they change."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise InputError("`serve` needs FastAPI and uvicorn. Install the extra: pip install 'gtnrec[serve]'.")
+    from gtnrec.console import Voice
+    from gtnrec.serve import serve
+    from gtnrec.serve.watch import Files
+
+    serve(Files(model, allow, deny), host, port, Voice(quiet))

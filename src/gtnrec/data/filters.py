@@ -1,0 +1,158 @@
+"""Allow and deny lists: ids, a file with one id a line, or a table whose rows may each name a user."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gtnrec.data.database import database
+from gtnrec.data.headers import key, matching
+from gtnrec.data.ids import id_sql
+from gtnrec.data.layout import DELIMITERS
+from gtnrec.data.sources import JSON_START, Table, describe, open_copy, open_table, readable_copy
+from gtnrec.data.summary import counted
+from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.errors import InputError
+from gtnrec.rows import Rows
+
+_DELIMITER = re.compile("|".join(map(re.escape, DELIMITERS)))
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """Items in one model's row numbers: some for every user, and some for particular users."""
+
+    items: Vocabulary
+    shared: np.ndarray  # a flag for each item
+    users: Vocabulary | None = None
+    by_user: Rows | None = None  # an empty row for those who are not named, then a row for each of `users`
+    unknown: Sequence[Any] = ()  # the ids that the model lacks
+
+    @staticmethod
+    def of(ids: Sequence[Any], items: Vocabulary, users: Sequence[Any] | None = None) -> "Filter":
+        """`users` has an id for each of `ids`, or None where that item is for everyone."""
+        rows, shared = items.rows(ids), np.zeros(len(items), bool)
+        unknown = list(dict.fromkeys(ids[n] for n in np.flatnonzero(rows < 0).tolist()))
+        if not (distinct := [user for user in dict.fromkeys(users or ()) if user is not None]):
+            shared[rows[rows >= 0]] = True
+            return Filter(items, shared, unknown=unknown)
+        named = Vocabulary(np.array(distinct, object))
+        owner = named.rows(users or ())
+        shared[rows[(rows >= 0) & (owner < 0)]] = True
+        own = (rows >= 0) & (owner >= 0)
+        return Filter(items, shared, named, Rows.of_pairs(owner[own] + 1, rows[own], len(named) + 1), unknown)
+
+    def own(self, users: Sequence[Any]) -> Rows | None:
+        """The particular items of each user with these ids."""
+        return (
+            None if self.users is None else self.by_user and self.by_user.select(self.users.rows(users) + 1)
+        )
+
+    def summary(self) -> str:
+        text = f"{counted(int(self.shared.sum()), 'item')} for everyone"
+        if self.users is not None and self.by_user is not None:
+            text += f" and {counted(len(self.by_user.column), 'rule')} for {counted(len(self.users), 'user')}"
+        if self.unknown:
+            text += (
+                f"; ignored {counted(len(self.unknown), 'id')} that the model lacks, as {self.unknown[0]!r}"
+            )
+        return text
+
+
+def read_filter(source: Any, items: Vocabulary, columns: Mapping[str, str]) -> Filter:
+    """From a path, a table, ids, or a mapping of users to ids. `columns` are the log's options."""
+    if isinstance(source, Filter):
+        if source.items is not items:
+            raise InputError("This filter was read for another model. Read it again with `model.filter`.")
+        return source
+    if isinstance(source, Mapping):
+        pairs = [(user, id_) for user, ids in source.items() for id_ in listed(ids)]
+        return Filter.of([id_ for _, id_ in pairs], items, [user for user, _ in pairs])
+    is_path = isinstance(source, str | os.PathLike)
+    if not is_path and len(getattr(source, "shape", ())) != 2:
+        return Filter.of(listed(source), items)
+    label, named = describe(source), [columns[name] for name in ("user_col", "item_col") if name in columns]
+    with database(f"Cannot read {label}") as db:
+        if not is_path:
+            return _from_table(open_table(db, source), items, columns)
+        copy = readable_copy(db, label, named)
+        if copy.is_text and not _is_table(copy.path, items, columns):
+            return Filter.of(_lines(copy.path, label, items), items)
+        return _from_table(open_copy(db, label, copy, [*named, "id"]), items, columns)
+
+
+def listed(ids: Any) -> list[Any]:
+    """Ids without repeats, from one id or from many."""
+    if hasattr(ids, "to_pylist"):  # Arrow's scalars are not their values
+        ids = ids.to_pylist()
+    if len(getattr(ids, "shape", ())) > 1 or isinstance(ids, Mapping):
+        raise InputError(f"Give a list of ids here, not a {type(ids).__name__}.")
+    try:
+        return list(dict.fromkeys([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids))
+    except TypeError:
+        raise InputError("An id must be text or a number.") from None
+
+
+def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
+    """The columns that are called as the log's was, or else as usual."""
+    asked = key(str(columns.get(f"{role}_col", "")))
+    found = [n for n, name in enumerate(names) if key(name) == asked and asked and not asked.isdecimal()]
+    plain = [n for n, name in enumerate(names) if key(name) == "id" and role == "item"]
+    return found or matching(role, names) or plain
+
+
+def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> Filter:
+    found = [0] if len(table.names) == 1 else _found("item", table.names, columns)
+    roles = found, _found("user", table.names, columns) if len(table.names) > 1 else []
+    if len(found) != 1 or len(roles[1]) > 1:
+        raise InputError(
+            f"{table.label} needs one column called item_id, and for per-user rules one called user_id. "
+            f"It has {', '.join(repr(name[:60]) for name in table.names[:50])}."
+        )
+    cells = ", ".join(id_sql(table, role[0]) if role else "NULL" for role in roles)
+    rows = table.db.run(
+        f"FROM (SELECT {cells} FROM ({table.query})) AS t(item) WHERE item IS NOT NULL"
+    ).fetchall()
+    ids = [id_ for id_, _ in rows]
+    for n in np.flatnonzero(items.rows(ids) < 0):
+        ids[n] = str(ids[n]).strip()
+    return Filter.of(ids, items, [user for _, user in rows])
+
+
+def _is_table(path: Path, items: Vocabulary, columns: Mapping[str, str]) -> bool:
+    """Whether a header of several columns comes before any line that is one id. An id may hold a comma."""
+    with path.open(encoding="utf-8", newline="\n") as file:
+        lines = [line[:20_000].rstrip("\n") for line in islice(file, 200)]
+    if (items.rows(lines) >= 0).any():
+        return False
+    headers = (cells for line in lines if len(cells := _cells(line)) > 1)
+    return bool(JSON_START.match("".join(lines))) or any(_found("item", cells, columns) for cells in headers)
+
+
+def _lines(path: Path, label: str, items: Vocabulary) -> list[str]:
+    """Each line verbatim if that is an id, or else without the quotes and padding of a spreadsheet."""
+    ids = [line for line in path.read_text("utf-8").split("\n") if _cells(line)]
+    for n in np.flatnonzero(items.rows(ids) < 0):
+        quoted = re.fullmatch(r'\s*"(.*)"[\s,;]*', ids[n])
+        ids[n] = quoted[1].replace('""', '"') if quoted else ids[n].strip().strip(",;\t")
+    rows = items.rows(ids)
+    # A line of several cells would match nothing, and a deny list would then let its items through.
+    few_match = 2 * np.sum(rows >= 0) < len(rows)
+    for n in np.flatnonzero(rows < 0):
+        cells = _cells(ids[n]) if _DELIMITER.search(ids[n]) else ids[n].split()
+        known = items.rows(cells) >= 0
+        if len(cells) > 1 and (known.all() or (known.any() and few_match)):
+            raise InputError(
+                f"{label} has a line of several cells, {ids[n][:60]!r}. Give one item id a line, or add a "
+                "header with item_id and, for per-user rules, user_id."
+            )
+    return [id_ for n, id_ in enumerate(ids) if rows[n] >= 0 or n or not matching("item", [id_])]
+
+
+def _cells(line: str) -> list[str]:
+    return [cell for part in _DELIMITER.split(line) if (cell := part.strip().strip('"'))]

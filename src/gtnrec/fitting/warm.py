@@ -1,0 +1,78 @@
+"""Bringing a fitted model up to date with a longer log, from where its training stopped."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gtnrec.data.interactions import Interactions
+from gtnrec.fitting.auto import Stage, finish
+from gtnrec.fitting.cleaning import kept_edges
+from gtnrec.fitting.efforts import EFFORTS
+from gtnrec.fitting.embedding import embed
+from gtnrec.fitting.job import Fitted, Job
+from gtnrec.fitting.sources import Sources
+from gtnrec.ranking.mix import Mix
+from gtnrec.ranking.profiles import Profiles
+from gtnrec.ranking.scorer import Scorer, norms
+from gtnrec.ranking.signals import Clock
+from gtnrec.recommender import Recommender
+from gtnrec.settings import Training
+
+NEGATIVES = 8192  # in the step that each user's vector ends with
+
+
+def warm_fit(model: Recommender, log: Interactions, job: Job) -> Fitted:
+    """`log` holds all of the model's. What validation settled in `fit` stays as it is."""
+    record, old = model.record, model.log
+    users, items = log.users.rows(old.users.ids.tolist()), log.items.rows(old.items.ids.tolist())
+    share = record.get("set_aside", 0) / len(old.edge_item)
+    kept = kept_edges(log, record.get("cleaning_threshold", 0.0), share, job.run.seed)
+    clean, settings = log.select_edges(kept), Training(**record["training"])
+    start = _start(model, clean, np.concatenate([users, items + len(log.users)]), settings)
+    trained = embed(clean, job, _gentler(settings, 1 - len(old.edge_item) / len(kept)), "Updating", start)
+    if "mix" in record:
+        sources = Sources(record["scales"], record["ridge"], Clock(**record["clock"]))
+        with job.voice.working("Rebuilding the signals"):
+            stage = Stage(log, kept, clean, sources, sources.tables(clean, EFFORTS[job.run.effort]))
+            fitted = finish(stage, trained, Mix(**record["mix"]), {})
+    else:
+        scorer = Scorer.of(log.edges, len(log.items), user_vectors=trained.users, item_vectors=trained.items)
+        fitted = Fitted(scorer, trained.findings, trained.parameters)
+    if settings.loss == "softmax":
+        # A few steps cannot carry a new user far, or one who changed. Their histories say more.
+        active = np.flatnonzero(np.diff(clean.edges.indptr))
+        if "features" in record:  # which a history would not show
+            active = np.setdiff1d(active, users)
+        fitted.scorer.user_vectors[active] = Profiles(log, fitted.scorer, record, NEGATIVES).vectors(active)
+    # Training says nothing about a node with no edge, so one that features gave a vector keeps it.
+    idle_users, idle_items = np.diff(log.edges.indptr)[users] == 0, log.item_degree[items] == 0
+    scorer = replace(fitted.scorer)  # without what it has cached about its vectors
+    scorer.user_vectors[users[idle_users]] = model.scorer.user_vectors[idle_users]
+    scorer.item_vectors[items[idle_items]] = model.scorer.item_vectors[idle_items]
+    return Fitted(scorer, fitted.findings | {"training": record["training"]}, fitted.parameters)
+
+
+def _gentler(settings: Training, new: float) -> Training:
+    """Work in proportion to the `new` share of the pairs, so that many small updates cannot overtrain."""
+    new = max(new, 1e-6)
+    return replace(settings, epochs=math.ceil(settings.epochs * new), lr=settings.lr * math.sqrt(new))
+
+
+def _start(model: Recommender, log: Interactions, rows: np.ndarray, settings: Training) -> np.ndarray:
+    """E_in for the longer log. An untrained node starts from the mean of its trained neighbours."""
+    assert model.parameters is not None
+    scorer, edges = model.scorer, log.edges.matrix(len(log.items))
+    trained = np.concatenate([norms(scorer.user_vectors), norms(scorer.item_vectors)]) > 0
+    table = np.zeros((sum(log.shape), model.parameters.shape[1]), np.float32)
+    table[rows[trained]] = model.parameters[trained]
+    fresh = np.ones(len(table), bool)
+    fresh[rows[trained]] = False
+    users, items = np.split(table, [len(log.users)])
+    fresh_users, fresh_items = np.split(fresh, [len(log.users)])
+    sides = (edges[fresh_users], items), (edges.T.tocsr()[fresh_items], users)
+    means = np.vstack([side @ other / np.maximum(side.sum(1), 1)[:, None] for side, other in sides])
+    # A little noise parts those that have no trained neighbour.
+    noise = np.random.default_rng(model.record["seed"]).normal(0, settings.spread / 100, means.shape)
+    table[fresh] = means + noise
+    return table

@@ -1,0 +1,53 @@
+"""A model over HTTP. It needs the extra `serve`, and never imports torch."""
+
+import os
+import socket
+from ipaddress import ip_address
+
+import uvicorn
+
+from gtnrec import threads
+from gtnrec.console import Voice
+from gtnrec.errors import InputError
+from gtnrec.serve.app import make_app
+from gtnrec.serve.watch import Files, Watcher
+from gtnrec.settings import check_number
+
+TOKEN_VARIABLE = "GTNREC_TOKEN"
+
+
+def serve(files: Files, host: str, port: int, voice: Voice) -> None:
+    """Answer requests until the process is told to stop."""
+    check_number("--port", port, 0, 65_535)
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError):
+        raise InputError(f"--host {host!r} is not an address or a name of one.") from None
+    is_loopback, token = ip_address(address[0]).is_loopback, os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not is_loopback and not token:
+        raise InputError(
+            f"Lists reveal what people took, so listening on {host} needs a bearer token. "
+            f"Set {TOKEN_VARIABLE} to a long random secret."
+        )
+    # A request is one core's work, and waking BLAS's other threads for it costs more than they save.
+    with threads.limit(1), Watcher(files, voice) as watcher:
+        try:
+            listener = socket.create_server(address, family=family)
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}."
+            ) from None
+        # asyncio sets this only on sockets of its own making. Without it each answer waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])
+        # A web page can reach loopback through a name of its own, which then shows in the Host header.
+        hosts = ["localhost", "127.0.0.1", "[::1]", name, host] if is_loopback else ["*"]
+        # An access log would record whose lists were asked for.
+        config = uvicorn.Config(
+            make_app(watcher, hosts, token),
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=5,
+        )
+        voice.say(f"Serving {files.model} at http://{name}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,94 @@
+"""The routes, and the guards in front of them.
+
+Routes run on the event loop itself: a list takes less time than handing it to a thread.
+"""
+
+import json
+import secrets
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from gtnrec.errors import InputError
+from gtnrec.serve import answers, schemas
+from gtnrec.serve.watch import Watcher
+from gtnrec.version import __version__
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.+)"  # an id may hold slashes and line ends
+
+
+register_url_convertor("any_text", _AnyText())
+
+
+def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
+    """`hosts` are the Host headers to accept. With a `token`, every route but /health needs it."""
+    app = FastAPI(
+        title="gtnrec",
+        version=__version__,
+        docs_url=None,  # both pages load scripts from the internet
+        redoc_url=None,
+        redirect_slashes=False,
+        max_body_size=schemas.MOST_BODY_BYTES,
+        responses={422: {"model": schemas.Refusal}},
+    )
+
+    @app.get("/users/{id:any_text}/recommendations", response_model=schemas.Recommendations)
+    async def for_user(id: str, options: Annotated[schemas.UserOptions, Query()]) -> Response:
+        """A user's best items."""
+        return _json(answers.recommendations(watcher.served, id, (), options))
+
+    @app.post("/recommendations", response_model=schemas.Recommendations)
+    async def for_anyone(question: schemas.Question) -> Response:
+        """The best items for a user, a basket, or a user who has just taken a basket."""
+        return _json(answers.recommendations(watcher.served, question.user_id, question.basket, question))
+
+    @app.get("/items/{id:any_text}/similar", response_model=schemas.Similar)
+    async def similar(id: str, options: Annotated[schemas.ListOptions, Query()]) -> Response:
+        """The items most like one item."""
+        return _json(answers.similar(watcher.served, id, options))
+
+    @app.get("/health")
+    async def health() -> schemas.Health:
+        return schemas.Health(version=watcher.served.version, stale=watcher.stale)
+
+    @app.exception_handler(InputError)
+    async def refuse(_: Request, error: InputError) -> Response:
+        return _json({"detail": str(error)}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
+        # FastAPI's own answer repeats the input, which may be large or not fit JSON.
+        first = error.errors()[0]
+        return _json({"detail": f"{'.'.join(map(str, first['loc'][:2]))[:100]}: {first['msg']}."}, 422)
+
+    if token:
+        app.add_middleware(_BearerGuard, token=token)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+    return app
+
+
+class _BearerGuard:
+    """A dependency would run only after the body was read and parsed, and would miss /openapi.json."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self.app, self.token = app, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        if scope["type"] == "http" and scope["path"] != "/health":
+            scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or not secrets.compare_digest(given.strip(), self.token):
+                answer = refusal = _json({"detail": "Send the header `Authorization: Bearer <token>`."}, 401)
+                refusal.headers["WWW-Authenticate"] = "Bearer"
+        await answer(scope, receive, send)
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return Response(json.dumps(value, separators=(",", ":")), status, headers, "application/json")

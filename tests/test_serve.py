@@ -1,0 +1,206 @@
+"""The server as a real process, over a real loopback socket."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import httpx
+import pandas as pd
+import pytest
+from logs import TINY, shop_split
+
+import gtnrec
+
+ODD = ["a/b", "x/recommendations", "50% off?#", "<script>", "é ü", "two\nlines", "007", "a%2Fb"]
+TRAIN = shop_split(100)[0]
+TRAIN = TRAIN.replace(
+    {name: dict(zip(TRAIN[name].unique(), ODD, strict=False)) for name in ("customer_id", "product_id")}
+)
+
+
+@contextmanager
+def server(*arguments, token=""):
+    script = (
+        "import sys; sys.modules['torch'] = None; from gtnrec.cli import main; main()"  # torch cannot load
+    )
+    line = [sys.executable, "-c", script, "serve", "--port", "0", *arguments]
+    with subprocess.Popen(
+        line, stderr=subprocess.PIPE, text=True, env=os.environ | {"GTNREC_TOKEN": token}
+    ) as child:
+        try:
+            url = next(line for line in child.stderr if line.startswith("Serving")).split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            child.send_signal(signal.SIGINT)
+            told = child.communicate(timeout=60)[1]
+    assert "Traceback" not in told
+
+
+@pytest.fixture(scope="module")
+def model():
+    return gtnrec.fit(TRAIN, **TINY)
+
+
+@pytest.fixture(scope="module")
+def path(model, tmp_path_factory):
+    model.save(path := tmp_path_factory.mktemp("served") / "shop.gtn")
+    return path
+
+
+@pytest.fixture(scope="module")
+def client(path):
+    with server(path) as client:
+        yield client
+
+
+def check_same(response, table):
+    assert response.status_code == 200, response.text
+    columns = ["item_id", "score", "rank", "item_name"]
+    found = pd.DataFrame(response.json()["items"], columns=columns)
+    pd.testing.assert_frame_equal(found, table[columns], check_dtype=False)
+
+
+def ids(response):
+    return [item["item_id"] for item in response.raise_for_status().json()["items"]]
+
+
+def wait_for(client, **health):
+    deadline = time.monotonic() + 60
+    while not health.items() <= client.get("/health").json().items():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("id_", ODD)
+def test_any_id_gets_what_python_gives(client, model, id_):
+    lists = client.get(f"/users/{quote(id_, safe='')}/recommendations?k=4")
+    check_same(lists, model.recommend([id_], k=4))
+    assert (lists.json()["user_id"], lists.json()["fallback"]) == (id_, False)
+    assert lists.headers["content-type"] == "application/json"
+    check_same(client.get(f"/items/{quote(id_, safe='')}/similar"), model.similar([id_]))
+
+
+@pytest.mark.parametrize("user", [None, "C0050", "stranger"])
+@pytest.mark.parametrize("basket", [[], ["a/b", "007", "unknown"]])
+def test_users_baskets_and_filters_combine_as_in_python(client, model, user, basket):
+    items = model.log.items.ids.tolist()
+    for how in (
+        {},
+        {"include_seen": True, "allow": items[::2], "deny": [*items[::3], "?"]},
+        {"allow": items[:3]},
+    ):
+        response = client.post("/recommendations", json={"user_id": user, "basket": basket, **how})
+        check_same(response, model.recommend([user], basket=basket, **how))
+        assert response.json()["fallback"] == (user != "C0050" and not basket)
+        assert response.json()["unknown_items"] == basket[2:]
+
+
+def test_get_takes_filters_and_an_empty_allow_list_gives_nothing(client):
+    for route in ("/users/nobody/recommendations", "/items/007/similar"):
+        best = ids(client.get(route))
+        assert ids(client.get(route, params={"k": 3, "deny": best[:2]})) == best[2:5]
+        assert ids(client.get(route, params={"allow": best[4]})) == best[4:5]
+    assert ids(client.post("/recommendations", json={"allow": []})) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ('{"k": 0}', 422, "body.k"),
+        ('{"k": 1001}', 422, "1000"),
+        ('{"k": NaN}', 422, "body.k"),
+        ('{"basket": [' + "1," * 1000 + "1]}", 422, "at most 1000"),
+        ('{"basket": "007"}', 422, "body.basket"),
+        ('{"user_id": true}', 422, "body.user_id"),
+        ('{"denied": ["007"]}', 422, "body.denied"),
+        ('{"fallback": "trending"}', 422, "had times"),
+        ("{", 422, "JSON"),
+        ('{"deny": ["' + "x" * 2**20 + '"]}', 413, "Too Large"),
+    ],
+    ids=range(10),
+)
+def test_bad_requests_are_refused_with_their_cause(client, body, status, cause):
+    for content in (body, iter([body.encode()])):  # the second has no stated length
+        response = client.post(
+            "/recommendations", content=content, headers={"content-type": "application/json"}
+        )
+        assert (response.status_code, cause in response.text) == (status, True), response.text
+
+
+def test_other_routes(client):
+    assert client.get("/users/007/recommendations?k=1001").status_code == 422
+    assert client.get("/items/nothing/similar").status_code == 404
+    assert client.get("/health").json() == {"status": "ok", "version": 1, "stale": False}
+    routes = {"/users/{id}/recommendations", "/recommendations", "/items/{id}/similar", "/health"}
+    assert set(client.get("/openapi.json").json()["paths"]) == routes
+
+
+def test_loopback_refuses_foreign_host_headers(client):
+    hosts = {"localhost:1": 200, "[::1]:1": 200, "shop.example": 400, "localhost.example": 400}
+    assert {host: client.get("/health", headers={"host": host}).status_code for host in hosts} == hosts
+
+
+def test_it_does_not_start_in_the_open_without_a_token_or_on_a_busy_port(run, path, monkeypatch):
+    monkeypatch.delenv("GTNREC_TOKEN", raising=False)
+    assert "GTNREC_TOKEN" in run("serve missing.gtn --host 0.0.0.0", status=2).err
+    assert "no such file" in run("serve missing.gtn", status=2).err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Cannot listen" in run(f"serve {path} --port {taken.getsockname()[1]}", status=2).err
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    assert "gtnrec[serve]" in run(f"serve {path}", status=2).err
+
+
+def test_a_token_guards_all_but_health_and_requests_cannot_widen_the_servers_filters(model, path, tmp_path):
+    best, route = model.recommend(["007"])["item_id"].tolist(), "/users/007/recommendations"
+    pd.DataFrame({"user_id": [None, "007"], "item_id": best[:2]}).to_csv(tmp_path / "deny.csv", index=False)
+    with server(path, "--deny", tmp_path / "deny.csv", token="secret") as client:
+        assert client.get("/health").status_code == 200
+        for headers in ({}, {"authorization": "Bearer secre"}, {"authorization": "Basic secret"}):
+            assert {client.get(each, headers=headers).status_code for each in (route, "/openapi.json")} == {
+                401
+            }
+            assert client.post("/recommendations", json={}, headers=headers).status_code == 401
+        client.headers["authorization"] = "Bearer secret"
+        assert ids(client.get(route, params={"allow": best[:4]})) == best[2:4]
+        (tmp_path / "deny.csv").write_text(best[2])
+        wait_for(client, version=2)
+        assert ids(client.get(route, params={"k": 3})) == [*best[:2], best[3]]
+
+
+def test_a_new_model_is_taken_up_under_load_and_a_bad_one_is_not(model, tmp_path):
+    path, newer = tmp_path / "shop.gtn", gtnrec.fit(TRAIN, model="popularity", quiet=True)
+    old, new = (each.recommend(["007"])["item_id"].tolist() for each in (model, newer))
+    assert old != new
+    model.save(path)
+    with server(path) as client, ThreadPoolExecutor() as pool:
+        stop = []
+
+        def ask():
+            answers = []
+            while not stop:
+                answers.append(ids(client.get("/users/007/recommendations")))
+            return answers
+
+        callers = [pool.submit(ask) for _ in range(2)]
+        try:
+            path.write_bytes(path.read_bytes()[:5000])
+            wait_for(client, version=1, stale=True)
+            assert ids(client.get("/users/007/recommendations")) == old
+            newer.save(path)
+            wait_for(client, version=2, stale=False)
+            path.unlink()
+            wait_for(client, version=2, stale=True)
+        finally:
+            stop.append(True)
+        for answers in (caller.result() for caller in callers):
+            assert answers == [old] * answers.count(old) + [new] * answers.count(new)
+            assert (answers[0], answers[-1]) == (old, new)
+        assert client.get("/items/007/similar").status_code == 422
