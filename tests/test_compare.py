@@ -12,7 +12,7 @@ from gtnrec import comparison
 from gtnrec.data.read import read_log
 from gtnrec.data.shop import generate_shop
 from gtnrec.evaluation.holdout import Holdout, Scores
-from gtnrec.fitting import baselines, embedding
+from gtnrec.fitting import baselines, recipes
 
 SHOP = generate_shop(200)
 SHOP["customer_id"] = "<b>" + SHOP["customer_id"]
@@ -24,7 +24,7 @@ NAMES = ["GTN (default)", "GTN (plain)", "LightGCN (softmax)", "EASE", "Populari
 @pytest.fixture(scope="module", autouse=True)
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(embedding.RECIPES, "softmax", replace(embedding.RECIPES["softmax"], dim=32, epochs=4))
+        patch.setattr(recipes, "SOFTMAX", replace(recipes.SOFTMAX, dim=32, epochs=4))
         patch.setattr("gtnrec.fitting.als.FACTORS", 32)
         yield
 

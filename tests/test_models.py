@@ -16,11 +16,25 @@ CHOICES = {
     "ease": {"model": "ease", "quiet": True},
     "popularity": {"model": "popularity", "quiet": True},
     "gtn-softmax": {"recipe": "softmax", **TINY},
-    "gtn-bpr": {"recipe": "bpr", **TINY, "epochs": 20},
+    "gtn-bpr": {"recipe": "bpr", **TINY, "epochs": 5},
     "gtn-clipped": {"recipe": "softmax", "lam": 0.01, **TINY},
-    "lightgcn": {"model": "lightgcn", **TINY, "epochs": 20},
+    "lightgcn": {"model": "lightgcn", **TINY, "epochs": 5},
     "lightgcn-softmax": {"model": "lightgcn", "recipe": "softmax", **TINY},
-    "mf": {"model": "mf", **TINY, "epochs": 20},
+    "mf": {"model": "mf", **TINY, "epochs": 5},
+    "gcmc": {"model": "gcmc", **TINY, "epochs": 5},
+    "ngcf": {"model": "ngcf", **TINY},
+    "dgcf": {"model": "dgcf", **TINY, "epochs": 5},
+    "multvae": {"model": "multvae", **TINY, "epochs": 8},
+    "gtn-ssl": {"recipe": "bpr", "ssl": True, **TINY, "epochs": 5},
+    "authors": {
+        "recipe": "bpr",
+        "batch_size": 2048,
+        "bpr_negatives": 1,
+        "schedule": "constant",
+        "dropout": 0.1,
+    }
+    | TINY
+    | {"lr": 0.02, "epochs": 20},
 }
 TRAIN, TEST = shop_split()
 

@@ -10,10 +10,13 @@ from gtnrec import threads
 from gtnrec.kernels import reference
 from gtnrec.kernels.cpu.runtime import Buffers
 from gtnrec.kernels.graph import Graph
-from gtnrec.models.embedding import EmbeddingModel
+from gtnrec.models import MODELS
+from gtnrec.models.draws import Draws
 from gtnrec.settings import Training
-from gtnrec.training import fused, losses
-from gtnrec.training.loop import train
+from gtnrec.training import fused
+from gtnrec.training.contrast import Contrast
+from gtnrec.training.loop import LOSSES, train
+from gtnrec.training.shard import Shard
 
 USERS, ITEMS = 12, 17
 EDGES = sparse.random_array((USERS, ITEMS), density=0.3, rng=0).tocsr() + sparse.eye_array(USERS, ITEMS)
@@ -23,10 +26,10 @@ def random(*shape, seed=0):
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
 
 
-def make_loss(**settings):
+def make_loss(model="mf", **settings):
     settings = Training(dim=9, **settings)
-    model = EmbeddingModel("mf", Graph(EDGES), settings, random(USERS + ITEMS, 9))
-    return losses.LOSSES[settings.loss](model, settings, torch.Generator().manual_seed(0))
+    model = MODELS[model](Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(0, torch.device("cpu")))
+    return LOSSES[settings.loss](model, Shard())
 
 
 def assert_same_value_and_gradient(ours, plain, leaves, tolerance=1e-5):
@@ -60,31 +63,89 @@ def test_softmax_matches_its_formula(monkeypatch, bfloat16, tolerance):
     assert_same_value_and_gradient(loss.value(table, users, negatives + USERS), plain, [table], tolerance)
 
 
-def test_bpr_matches_its_formula_and_skips_a_users_own_items():
-    loss, dense = make_loss(loss="bpr"), torch.tensor(EDGES.toarray(), dtype=torch.float32)
-    user, item = dense.nonzero().T
-    other, table = (3 * item + 1) % ITEMS, loss.model.table
-    scores = table[:USERS] @ table[USERS:].T
-    unseen = dense[user, other] == 0
-    assert not unseen.all()
-    plain = -(dense[user, item] * unseen * (scores[user, item] - scores[user, other]).sigmoid().log()).mean()
-    ours = loss.value(table, user, torch.arange(len(user)), other + USERS)
-    assert_same_value_and_gradient(ours, plain, [table])
-    assert loss.value(table * 100, user, torch.arange(len(user)), other + USERS).isfinite()
+@pytest.mark.parametrize("name", ["mf", "ngcf", "neucf"])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_bpr_has_the_gradient_of_its_formula_and_skips_a_users_own_items(name, scale):
+    loss = make_loss(name, loss="bpr", bpr_negatives=4, steps_per_epoch=2, l2=0.3)
+    model, dense = loss.model, torch.tensor(EDGES.toarray(), dtype=torch.float32)
+    model.table.data *= scale
+    edges = loss.first_edge[:, None] + torch.arange(loss.each) % loss.count[:USERS, None]
+    others = (5 * torch.arange(16) % ITEMS).view(4, 4)
+    loss.backward(loss.users, edges, others + USERS)
+
+    out, terms, skipped = model(), [], 0
+    score = model.scores if name == "neucf" else torch.linalg.vecdot
+    for user in range(USERS):
+        for own in loss.item[edges[user]].tolist():
+            for other in others[user // 3].tolist():
+                gap = score(out[[user, user]], out[[own, USERS + other]]).diff()[0]
+                rows = (out if name == "ngcf" else model.table)[[user, own, USERS + other]]
+                weight = dense[user, own - USERS] * (dense[user, other] == 0)
+                terms.append(weight * functional.softplus(gap) + 0.3 / 2 * rows.square().sum())
+                skipped += not weight
+    assert skipped
+    (expected,) = torch.autograd.grad(torch.stack(terms).mean(), model.table)
+    assert (model.table.grad - expected).norm() <= 1e-4 * expected.norm()
 
 
-def test_the_loop_is_adamw_on_a_cosine():
-    ours, plain = make_loss(epochs=2), make_loss(epochs=2)
-    train(ours.model, ours.settings, ours.random, lambda share: None)
+@pytest.mark.parametrize(("batch_size", "negatives"), [(5, 1), (40, 4)])
+def test_bpr_draws_users_their_items_and_other_items_uniformly(monkeypatch, batch_size, negatives):
+    loss, batches = make_loss(loss="bpr", batch_size=batch_size, bpr_negatives=negatives), []
+    monkeypatch.setattr(loss, "backward", lambda *batch: batches.append(batch))
+    while len(batches) < 4000:
+        list(loss.epoch(0))
+    users, edges, others = (torch.stack(drawn).flatten() for drawn in zip(*batches, strict=True))
+    odds = (1 / USERS / loss.count[:USERS]).repeat_interleave(loss.count[:USERS])
+    for drawn, expected in ((users, 1 / USERS), (edges, odds), (others - USERS, 1 / ITEMS)):
+        assert (torch.bincount(drawn) / len(drawn) / expected - 1).abs().max() < 0.25
+
+
+def test_the_multinomial_loss_matches_its_formula(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    loss, users = make_loss("multvae", loss="multinomial"), torch.tensor([0, 3, 4])
+    vae, history = loss.model.eval(), torch.tensor(EDGES.toarray(), dtype=torch.float32)[users]
+    mean, log_variance = vae.encode((functional.normalize(history) @ vae.table + vae.bias).tanh()).chunk(2, 1)
+    logits = vae.decode(mean).tanh() @ vae.items[:, :-1].T + vae.items[:, -1]
+    normal = torch.distributions.Normal
+    divergence = torch.distributions.kl_divergence(normal(mean, (log_variance / 2).exp()), normal(0, 1))
+    plain = (0.3 * divergence.sum() - (history * logits.log_softmax(1)).sum()) / 3
+    assert_same_value_and_gradient(loss.value(users, 0.3), plain, list(vae.parameters()), 1e-4)
+    torch.testing.assert_close(vae()[users] @ vae()[USERS:].T, logits)
+
+
+def test_the_self_supervised_loss_is_infonce_between_two_thinned_graphs(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    model = make_loss("lightgcn").model
+    contrast, users, items = Contrast(model), torch.tensor([2, 2, 7]), torch.tensor([0, 5, 9])
+    graphs = [view.graph for view in contrast.views]
+    assert all(0.7 * EDGES.nnz < graph.edges.nnz < EDGES.nnz for graph in graphs)
+    assert (graphs[0].edges != graphs[1].edges).nnz
+    a, b = (functional.normalize(reference.mean_of_hops(graph, model.table, 3)) for graph in graphs)
+    plain = functional.cross_entropy(a[users] @ b[:USERS].T / 0.2, users)
+    plain = plain + functional.cross_entropy(a[USERS + items] @ b[USERS:].T / 0.2, items)
+    assert_same_value_and_gradient(contrast.value(users, items + USERS), plain, [model.table], 1e-4)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    dropped = Draws(0, torch.device("cpu")).dropout(torch.ones(5000, 20), 0.1)
+    assert ((dropped == 0).float().mean(0) - 0.1).abs().max() < 0.02
+    assert abs(dropped.mean() - 1) < 0.01
+
+
+@pytest.mark.parametrize("shape", ["cosine", "constant"])
+def test_the_loop_is_adamw_on_its_schedule(shape):
+    ours, plain = (make_loss(epochs=2, schedule=shape) for _ in range(2))
+    assert list(train(ours.model, lambda share: None, Shard())) == [1, 2]
     settings = plain.settings
     betas = settings.momentum, 0.999
     optimiser = torch.optim.AdamW(plain.model.parameters(), settings.lr, betas, weight_decay=settings.decay)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 2 * plain.steps)
-    for _ in range(2):
-        for _ in plain.epoch():
+    for epoch in range(2):
+        for _ in plain.epoch(epoch):
             optimiser.step()
             optimiser.zero_grad()
-            schedule.step()
+            if shape == "cosine":
+                schedule.step()
     torch.testing.assert_close(ours.model.table, plain.model.table, atol=1e-3, rtol=0)
 
 
@@ -132,6 +193,10 @@ def test_a_thread_limit_reaches_every_library_and_is_lifted():
         ({"lam": float("nan")}, "--lam must be a number"),
         ({"model": "als"}, "--model must be one of gtn"),
         ({"model": "ease", "recipe": "bpr"}, "takes no --recipe"),
+        ({"model": "multvae", "recipe": "bpr"}, "takes no --recipe"),
+        ({"model": "ngcf", "recipe": "auto"}, "only --recipe bpr"),
+        ({"model": "mf", "ssl": True}, "--ssl is for"),
+        ({"model": "ease", "item_features": "x.csv"}, "are for --model gtn"),
         ({"device": "cuda:99"}, "not available"),
     ],
 )

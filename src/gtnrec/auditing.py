@@ -12,16 +12,17 @@ from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
-from gtnrec.fitting.embedding import RECIPES, embed
+from gtnrec.fitting.embedding import embed
 from gtnrec.fitting.entry import plan
 from gtnrec.fitting.job import Job
+from gtnrec.fitting.recipes import SOFTMAX
 from gtnrec.reliability.assess import LEAST_NODES, LEAST_PAIRS, SUSPECT_BELOW, assess, can_assess
 from gtnrec.reliability.suspects import verdict
 from gtnrec.reliability.trend_weight import trend_weight
 
 RUN_OPTIONS = "seed", "threads", "device"
 # The GTN that the paper's W is read from.
-SMALL_GTN = replace(RECIPES["softmax"], dim=64, layers=3, epochs=10)
+SMALL_GTN = replace(SOFTMAX, dim=64, layers=3, epochs=10)
 
 
 def audit(source: Any, report: str | Path | None, quiet: bool, given: dict[str, Any]) -> pd.DataFrame:

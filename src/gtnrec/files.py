@@ -30,6 +30,14 @@ def check_output(path: str | Path, *inputs: object) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror or error}.") from error
+    return path
+
+
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield an empty temporary file, with the same suffix, that replaces `path` if the block succeeds."""

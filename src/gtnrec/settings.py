@@ -41,10 +41,14 @@ class _Checked:
 class Run(_Checked):
     """What to fit, and on what."""
 
-    model: str = option("gtn", "The model.", choices=("gtn", "lightgcn", "mf", "ease", "popularity"))
+    model: str = option(
+        "gtn",
+        "The model.",
+        choices=("gtn", "lightgcn", "mf", "gcmc", "ngcf", "multvae", "dgcf", "ease", "popularity"),
+    )
     recipe: str | None = option(
         None,
-        "How to train. Default: auto for gtn, bpr for lightgcn and mf.",
+        "How to train. Default: auto for gtn, bpr for the other graph models and mf.",
         choices=("auto", "softmax", "bpr"),
     )
     effort: str = option("normal", "How long the auto recipe works.", choices=("quick", "normal", "high"))
@@ -70,6 +74,21 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Extras(_Checked):
+    """What only `fit` takes."""
+
+    item_features: Path | None = option(
+        None, "A table of item ids with categories, tags, numbers or vectors."
+    )
+    user_features: Path | None = option(None, "The same for users.")
+    checkpoint: Path | None = option(
+        None,
+        "A folder for the state from which a stopped fit goes on. The command's default: MODEL.checkpoint.",
+    )
+    checkpoint_every: float = option(120.0, "Seconds of training between checkpoints.", within=(0.0, 1e9))
+
+
+@dataclass(frozen=True)
 class Training(_Checked):
     """How embeddings are trained. Each recipe sets these; the ones with help are options that override it."""
 
@@ -82,9 +101,15 @@ class Training(_Checked):
     batch_size: int | None = option(
         None, "Interactions in a step. Default: a fixed share of the log.", within=(1, 2**40)
     )
-    lr: float = option(
-        0.02, "The first learning rate, which falls to zero along a cosine.", within=(1e-12, 1e30)
+    lr: float = option(0.02, "The first learning rate.", within=(1e-12, 1e30))
+    schedule: str = option("cosine", "How the learning rate falls.", choices=("cosine", "constant"))
+    dropout: float = option(0.0, "The share of entries dropped in training.", within=(0.0, 0.99))
+    l2: float = option(1e-4, "The weight of bpr's penalty on the batch's rows.", within=(0.0, 1e30))
+    bpr_negatives: int = option(
+        1, "Other items that bpr sets against each of a user's own.", within=(1, 1024)
     )
+    ssl: bool = option(False, "Add SGL's self-supervised loss, for gtn and lightgcn.")
+    ssl_weight: float = 0.1
     loss: str = "softmax"
     steps_per_epoch: int = 4  # without a batch size; a constant number of steps keeps training linear
     spread: float = 0.05  # of the initial embeddings
@@ -96,6 +121,5 @@ class Training(_Checked):
     temperature: float = 0.13
     contrast: float = 1.35  # the weight of the log-sum-exp term
     user_power: float = 0.0  # an interaction weighs its user's degree to this power
-    # bpr
-    l2: float = 1e-4
-    dropout: float = 0.0
+    # multinomial
+    divergence: float = 0.4  # Mult-VAE's β, reached half-way through training

@@ -100,6 +100,18 @@ def test_one_large_entry_takes_only_its_block_off_the_linear_path(device):
     torch.testing.assert_close(out, reference.trend_filter(layer.graph, table, 3, 8.0))
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("room", "clips"), [(1.01, False), (0.99, True)])
+def test_the_linear_path_is_taken_exactly_when_nothing_clips(device, seed, room, clips):
+    layer = TrendFilter(sparse.random_array((150, 200), density=0.02, rng=seed), 3)
+    table, graph = random_table(layer, 20, seed, device), layer.graph
+    steps = [reference.difference(graph, reference.trend_filter(graph, table, k, 1e9)) / 2 for k in range(3)]
+    layer.lam = room * torch.stack(steps).cumsum(0).abs().max().item()
+    kernels, padded = layer._prepare(table)
+    assert bool(kernels.trend_filter(padded, 3, layer.lam)[1]) == clips
+    assert_matches_reference(layer, 20, device, seed)
+
+
 @pytest.mark.parametrize("lam", [IDLE, 0.02])
 def test_threads_do_not_change_the_result(lam):
     layer = TrendFilter(awkward_graph(900, 1100, weighted=True), 3, lam)

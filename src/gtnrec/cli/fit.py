@@ -5,22 +5,26 @@ from typing import Annotated, Any
 
 import typer
 
-import gtnrec
 from gtnrec.cli.options import Log, Quiet, with_settings
 from gtnrec.files import check_output
-from gtnrec.settings import Columns, Run, Training
+from gtnrec.settings import Columns, Extras, Run, Training
 
 
-@with_settings(Run, Columns, Training)
+@with_settings(Run, Columns, Training, Extras)
 def fit(
     log: Log,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     quiet: Quiet = False,
     **given: Any,
 ) -> None:
-    """Fit a model to a log and save it."""
+    """Fit a model to a log and save it. Under torchrun, the processes share the training."""
     from gtnrec.console import Voice
+    from gtnrec.fitting import fit
+    from gtnrec.training.cluster import sharded
 
-    check_output(output, log, given["item_names"])
-    gtnrec.fit(log, quiet=quiet, **given).save(output)
-    Voice(quiet).say(f"Saved {output}.")
+    given["checkpoint"] = given["checkpoint"] or Path(f"{output}.checkpoint")
+    with sharded() as leads:
+        if leads:
+            check_output(output, log, given["item_names"], given["item_features"], given["user_features"])
+            fit(log, quiet, given, output)
+            Voice(quiet).say(f"Saved {output}.")

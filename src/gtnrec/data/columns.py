@@ -88,6 +88,13 @@ def locate(table: Table, name: str, option: str) -> int:
     return found[0]
 
 
+def id_column(table: Table, role: str, log_column: str | None) -> int:
+    """Of a table about users or items: the column named as the log's, the role or "id"; or the first."""
+    keys = list(map(key, table.names))
+    same = [n for n, name in enumerate(keys) if table.headed and name == key(log_column or "")]
+    return (same or matching(role, keys) or [keys.index("id") if "id" in keys else 0])[0]
+
+
 def only(table: Table, found: list[int], role: str) -> int:
     """The one candidate for a role, or a message on how to choose."""
     if len(found) == 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gtnrec.data.columns import locate, only
+from gtnrec.data.columns import id_column, locate, only
 from gtnrec.data.database import Database, database
 from gtnrec.data.headers import key, matching
 from gtnrec.data.ids import id_sql, text_sql
@@ -35,8 +35,7 @@ def read_names(source: Any, items: Vocabulary, item_col: str | None, name_col: s
             raise InputError(
                 f"--item-names needs a column of ids and one of names; {table.label} has only one."
             )
-        same = [n for n, name in enumerate(keys) if table.headed and name == key(item_col or "")]
-        id_ = (same or matching("item", keys) or [keys.index("id") if "id" in keys else 0])[0]
+        id_ = id_column(table, "item", item_col)
         others = [n for n in range(len(keys)) if n != id_]
         if name_col is not None:
             name = locate(table, str(name_col), "--item-name-col")

@@ -22,7 +22,7 @@ SMALLEST = 2e-38
 def column_weight(db: Database, name: str) -> str:
     """Checks the column on every row that is still in use."""
     is_text = db.row("SELECT typeof(weight) FROM usable LIMIT 1")[0] == "VARCHAR"
-    number = f"try_cast({_plain_digits(db) if is_text else 'weight'} AS DOUBLE)"
+    number = f"try_cast({plain_digits(db, 'usable', 'weight') if is_text else 'weight'} AS DOUBLE)"
     bad = db.row(f"""SELECT position, weight::VARCHAR FROM usable
                      WHERE NOT coalesce(abs({number}) <= {LARGEST}, false) ORDER BY position LIMIT 1""")
     if bad:
@@ -34,19 +34,19 @@ def column_weight(db: Database, name: str) -> str:
     return number
 
 
-def _plain_digits(db: Database) -> str:
+def plain_digits(db: Database, table: str, column: str) -> str:
     """The column's text with a decimal point and no grouping, where its values show which mark is which."""
-    if not db.row("FROM usable WHERE ',' IN weight LIMIT 1"):
-        return "weight"
+    if not db.row(f"FROM {table} WHERE ',' IN {column} LIMIT 1"):
+        return column
     for point, group in ((",", r".\x{a0}\x{202f} "), (".", ",")):
         whole = rf"-?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
         # "1,500" alone may be one and a half or fifteen hundred, so another value has to settle it.
         settles = rf"{whole}[{point}](\d\d?|\d{{4,}})|-?0[{point}]\d+"
-        if db.row(f"FROM usable WHERE regexp_full_match(trim(weight), '{settles}') LIMIT 1"):
-            plain = f"replace(regexp_replace(weight, '[{group}]', '', 'g'), ',', '.')"
-            fits = rf"regexp_full_match(trim(weight), '{whole}([{point}]\d+)?')"
+        if db.row(f"FROM {table} WHERE regexp_full_match(trim({column}), '{settles}') LIMIT 1"):
+            plain = f"replace(regexp_replace({column}, '[{group}]', '', 'g'), ',', '.')"
+            fits = rf"regexp_full_match(trim({column}), '{whole}([{point}]\d+)?')"
             return f"CASE WHEN {fits} THEN {plain} END"
-    return "weight"
+    return column
 
 
 def event_weight(db: Database, name: str, given: str | Mapping[str, float] | None) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from gtnrec import threads
@@ -12,17 +13,26 @@ from gtnrec.errors import InputError
 from gtnrec.fitting.auto import fit_auto
 from gtnrec.fitting.baselines import fit_ease, fit_popularity
 from gtnrec.fitting.embedding import choose_device, fit_plain
+from gtnrec.fitting.features import with_features
 from gtnrec.fitting.job import Job
+from gtnrec.fitting.memory import check_memory
 from gtnrec.fitting.summary import closing_lines
+from gtnrec.models import MODELS
 from gtnrec.recommender import Recommender
-from gtnrec.settings import Columns, Run, Training, options
+from gtnrec.settings import Columns, Extras, Run, Training, options
+from gtnrec.training import cluster
+from gtnrec.training.checkpoints import discard
 from gtnrec.version import __version__
 
-DEFAULT_RECIPES = {"gtn": "auto", "lightgcn": "bpr", "mf": "bpr"}
+# The recipes that each model takes, its default first.
+RECIPES: dict[str, tuple[str, ...]] = {"gtn": ("auto", "softmax", "bpr")}
+RECIPES |= dict.fromkeys(("lightgcn", "mf"), ("bpr", "auto", "softmax"))
+RECIPES |= dict.fromkeys(("gcmc", "ngcf", "dgcf"), ("bpr",))
 FITTERS = {
     "auto": fit_auto,
     "softmax": fit_plain,
     "bpr": fit_plain,
+    "multvae": fit_plain,
     "ease": fit_ease,
     "popularity": fit_popularity,
 }
@@ -30,38 +40,56 @@ FITTERS = {
 _REMEMBERED_COLUMNS = "user_col", "item_col", "weight_col", "event_col", "event_weights"
 
 
-def fit(source: Any, quiet: bool, given: dict[str, Any]) -> Recommender:
+def fit(source: Any, quiet: bool, given: dict[str, Any], output: Path | None = None) -> Recommender:
+    """Checkpoints last until the model is whole, and saved if there is an `output`."""
     columns, job = plan(given, Voice(quiet))
     with threads.limit(job.run.threads):
         log, summary = read_log(source, columns)
         job.voice.say(*summary.lines())
-        model = fit_log(log, job)
+        log, features = with_features(log, job.extras, summary.columns, job.voice)
+        check_memory(log, job)
+        # Tables given as frames must not travel to other processes with the job.
+        extras = replace(job.extras, item_features=None, user_features=None)
+        model = fit_log(log, replace(job, features=features, extras=extras))
     model.record["columns"] = {
         name: value for name in _REMEMBERED_COLUMNS if (value := getattr(columns, name))
     }
     model.record["log"] = summary.lines()
+    if features:
+        model.record["features"] = [table.note for table in features]
     job.voice.say(*closing_lines(model.info()))
+    if output is not None:
+        model.save(output)
+    if job.extras.checkpoint is not None:
+        cluster.everywhere(discard, [Path(job.extras.checkpoint)] * cluster.size())
     return model
 
 
 def plan(given: dict[str, Any], voice: Voice, only: tuple[str, ...] = ()) -> tuple[Columns, Job]:
     """Check every option before any work is done. `only` limits those that are not about columns."""
-    groups = [[setting.name for setting in options(kind)] for kind in (Columns, Run, Training)]
-    known = [*groups[0], *(only or groups[1] + groups[2])]
+    groups = [[setting.name for setting in options(kind)] for kind in (Columns, Run, Training, Extras)]
+    known = [*groups[0], *(only or groups[1] + groups[2] + groups[3])]
     if unknown := sorted(set(given).difference(known)):
         raise InputError(f"There is no option {unknown[0]!r} here. The options are {', '.join(known)}.")
-    columns, chosen, overrides = (
+    columns, chosen, overrides, extras = (
         {n: given[n] for n in names if given.get(n) is not None} for names in groups
     )
     run = Run(**chosen)
     Training(**overrides)
     choose_device(run.device)
-    if run.model in DEFAULT_RECIPES:
-        run = replace(run, recipe=run.recipe or DEFAULT_RECIPES[run.model])
-    elif run.recipe or overrides:
-        name = "recipe" if run.recipe else next(iter(overrides)).replace("_", "-")
+    recipes = RECIPES.get(run.model, ())
+    if run.recipe not in (None, *recipes):
+        takes = f"only --recipe {recipes[0]}" if recipes else "no --recipe"
+        raise InputError(f"--model {run.model} takes {takes}.")
+    if overrides and run.model not in MODELS:
+        name = next(iter(overrides)).replace("_", "-")
         raise InputError(f"--model {run.model} trains no embeddings, so it takes no --{name}.")
-    return Columns(**columns), Job(run, overrides, voice)
+    if overrides.get("ssl") and run.model not in ("gtn", "lightgcn"):
+        raise InputError("--ssl is for --model gtn and lightgcn.")
+    if extras.keys() & {"item_features", "user_features"} and run.model not in ("gtn", "lightgcn", "mf"):
+        raise InputError("--item-features and --user-features are for --model gtn, lightgcn and mf.")
+    run = replace(run, recipe=run.recipe or next(iter(recipes), None))
+    return Columns(**columns), Job(run, overrides, voice, Extras(**extras))
 
 
 def fit_log(log: Interactions, job: Job) -> Recommender:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gtnrec.console import Voice
+from gtnrec.data.features import Features
 from gtnrec.ranking.scorer import Scorer
-from gtnrec.settings import Run, Training
+from gtnrec.settings import Extras, Run, Training
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Job:
     run: Run
     overrides: dict[str, Any]  # the training options that the user gave
     voice: Voice
+    extras: Extras = field(default_factory=Extras)
+    features: tuple[Features, ...] = ()  # whose ids are node numbers
 
     def training(self, defaults: Training) -> Training:
         return replace(defaults, **self.overrides)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from gtnrec.kernels.backend import Backend, Target
+from gtnrec.rows import Rows
 
 # Rebuilding the dual costs layers² gathers; deeper filters keep it for one block instead.
 MOST_LAYERS_REBUILT = 5
@@ -47,12 +48,18 @@ class Propagator:
         """The filtered table, and the first column of each block that may have clipped."""
         out, peaks = self._hops(table, layers, self._unclipped)
         # |Y^k| ≤ Σ_{j<k} max |x^j| for as long as nothing clips, so a sum below λ proves that nothing did.
-        proved = [sum(peak[:layers]) * PROOF_MARGIN < lam for peak in peaks.tolist()]
-        clipped = [block * self.backend.width for block, linear in enumerate(proved) if not linear]
-        self.backend.each(
-            lambda column: self._clipped(table, column, layers, lam, self._masks(1), out), clipped
+        bounds = zip(
+            range(0, table.shape[1], self.backend.width), peaks[:, :layers].sum(1).tolist(), strict=True
         )
-        return out, clipped
+        clipped = {column: True for column, bound in bounds if not bound * PROOF_MARGIN < lam}
+
+        def settle(column: int) -> None:
+            clipped[column] = self._may_clip(table, column, layers, lam)
+            if clipped[column]:
+                self._clipped(table, column, layers, lam, self._masks(1), out)
+
+        self.backend.each(settle, list(clipped))
+        return out, [column for column in clipped if clipped[column]]
 
     def trend_filter_adjoint(
         self, table: Tensor, grad: Tensor, layers: int, lam: float, clipped: list[int]
@@ -82,6 +89,12 @@ class Propagator:
         """LightGCN's propagation. It is its own adjoint."""
         return self._hops(table, layers, self._powers._replace(scale=self._powers.scale / (layers + 1)))[0]
 
+    def hop(self, table: Tensor, own_power: float) -> Tensor:
+        """`D^-p A D^(p-1) table`. Its adjoint is the hop with power 1 − p."""
+        before, after = (self._powers.gain**power for power in (1 - own_power, own_power))
+        nothing = torch.zeros_like(after)
+        return self._hops(table, 1, _Recurrence(before, nothing, after, nothing, after, False))[0]
+
     def _hops(
         self, table: Tensor, layers: int, rule: _Recurrence, skip: Container[int] = ()
     ) -> tuple[Tensor, Tensor]:
@@ -106,6 +119,27 @@ class Propagator:
             hop_block, [column for column in range(0, table.shape[1], backend.width) if column not in skip]
         )
         return out, peaks
+
+    def _may_clip(self, table: Tensor, column: int, layers: int, lam: float) -> bool:
+        """A closer look. Y^k is ½ (S_u − S_i) with S = Σ_{j<k} x^j, so it is large only where S is."""
+        backend, rule, graph = self.backend, self._unclipped, self.backend.graph
+        block, following, total = backend.empty((3, len(table), backend.width))
+        backend.scale(table, column, rule.scale, block, peak := table.new_zeros(()))
+        total.copy_(block)
+        for k in range(layers):
+            if k:
+                backend.hop(block, Target(block, rule.keep, rule.gain, following), peak)
+                block, following = following, block
+                total += block
+            small = torch.maximum(total.amax(1), -total.amin(1)) * PROOF_MARGIN < lam
+            large = np.flatnonzero(~small.cpu().numpy())
+            if np.sum(graph.indptr[large + 1] - graph.indptr[large]) > graph.nodes:
+                return True  # looking would cost as much as clipping
+            edges = Rows(graph.indptr, graph.neighbour, graph.weight).select(large)
+            dual = (total[large[edges.owners()]] - total[edges.column]) / 2
+            if not (dual.abs() * PROOF_MARGIN < lam).all():
+                return True
+        return False
 
     def _clipped(
         self,

@@ -33,19 +33,43 @@ def divergence(graph: Graph, dual: Tensor) -> Tensor:
 
 def mean_of_hops(graph: Graph, table: Tensor, layers: int) -> Tensor:
     """LightGCN: the mean of E, Â E, … Â^layers E, with Â the symmetrically normalised adjacency."""
-    user, item, weight, _ = _incidence(graph, table)
-    degree = torch.as_tensor(graph.degree).to(table)[:, None]
-    weight = weight / (degree[user] * degree[item]).sqrt()
     hops = [table]
     for _ in range(layers):
-        to_users = torch.zeros_like(table).index_add(0, user, weight * hops[-1][item])
-        hops.append(to_users.index_add(0, item, weight * hops[-1][user]))
+        hops.append(hop(graph, hops[-1], 0.5))
     return torch.stack(hops).mean(0)
+
+
+def hop(graph: Graph, table: Tensor, own_power: float) -> Tensor:
+    """`D^-p A D^(p-1) table`: Â at p = ½, and the mean of each node's neighbours at p = 1."""
+    node, neighbour = _listed(graph, table)
+    weight, degree = (torch.as_tensor(values).to(table) for values in (graph.weight, graph.degree))
+    value = weight * degree[node] ** -own_power * degree[neighbour] ** (own_power - 1)
+    return intent_sums(graph, value[None], table)
+
+
+def intent_sums(graph: Graph, value: Tensor, table: Tensor) -> Tensor:
+    """Weighted neighbour sums. `value` is intents × listed edges, and column c has intent c % intents."""
+    node, neighbour = _listed(graph, table)
+    terms = value.T.repeat(1, table.shape[1] // len(value)) * table[neighbour]
+    return torch.zeros_like(table).index_add(0, node, terms)
+
+
+def intent_dots(graph: Graph, heads: Tensor, tails: Tensor, intents: int) -> Tensor:
+    """For each intent and listed edge, the inner product of its node's head and its neighbour's tail."""
+    node, neighbour = _listed(graph, heads)
+    return (heads[node] * tails[neighbour]).unflatten(1, (-1, intents)).sum(1).T
 
 
 def gather(table: Tensor, rows: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """All that a loss reads from a table: some rows, some pairs' inner products, and every squared norm."""
     return table[rows], (table[left] * table[right]).sum(1), table.square().sum(1)
+
+
+def _listed(graph: Graph, like: Tensor) -> tuple[Tensor, Tensor]:
+    indptr, neighbour = (
+        torch.as_tensor(x, device=like.device).long() for x in (graph.indptr, graph.neighbour)
+    )
+    return torch.repeat_interleave(indptr.diff()), neighbour
 
 
 def _incidence(graph: Graph, like: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

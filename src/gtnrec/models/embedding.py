@@ -1,27 +1,33 @@
-"""GTN, LightGCN and MF: one table of parameters, and what each does to it before scoring."""
-
-from collections.abc import Callable
+"""GTN, LightGCN and MF: one table of parameters, and what each does to its columns before scoring."""
 
 import torch
 from torch import Tensor
 
 from gtnrec.kernels.graph import Graph
+from gtnrec.models.base import Model
 from gtnrec.nn import LightConv, TrendFilter
-from gtnrec.settings import Training
-
-PROPAGATIONS: dict[str, Callable[[Graph, Training], torch.nn.Module]] = {
-    "gtn": lambda graph, settings: TrendFilter(graph, settings.layers, settings.lam),
-    "lightgcn": lambda graph, settings: LightConv(graph, settings.layers),
-    "mf": lambda graph, settings: torch.nn.Identity(),
-}
 
 
-class EmbeddingModel(torch.nn.Module):
-    def __init__(self, name: str, graph: Graph, settings: Training, table: Tensor) -> None:
-        super().__init__()
-        self.graph = graph
-        self.table = torch.nn.Parameter(table)
-        self.propagate = PROPAGATIONS[name](graph, settings)
+class Mf(Model):
+    def build(self, dim: int) -> None:
+        self.propagate = self.propagation(self.graph)
+
+    def propagation(self, graph: Graph) -> torch.nn.Module:
+        return torch.nn.Identity()
 
     def forward(self) -> Tensor:
-        return self.propagate(self.table)
+        return self.dropout(self.propagate(self.inputs()))
+
+
+class LightGcn(Mf):
+    def propagation(self, graph: Graph) -> torch.nn.Module:
+        return LightConv(graph, self.settings.layers)
+
+
+class Gtn(Mf):
+    def propagation(self, graph: Graph) -> torch.nn.Module:
+        return TrendFilter(graph, self.settings.layers, self.settings.lam)
+
+    def clipped_share(self) -> float:
+        assert isinstance(self.propagate, TrendFilter)
+        return self.propagate.clipped_share(self.inputs())

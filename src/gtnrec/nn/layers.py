@@ -94,6 +94,31 @@ class LightConv(Propagation):
         return _MeanOfHops.apply(table, kernels, self.layers)
 
 
+class Hop(Propagation):
+    """One neighbour sum, `D^-p A D^(p-1) E`: symmetric at `own_power` p = ½, and a mean at 1."""
+
+    def __init__(self, user_items: Any, own_power: float) -> None:
+        super().__init__(user_items, 1)
+        self.own_power = own_power
+
+    def _reference(self, table: Tensor) -> Tensor:
+        return reference.hop(self.graph, table, self.own_power)
+
+    def _apply_kernels(self, kernels: Propagator, table: Tensor) -> Tensor:
+        return _Hop.apply(table, kernels, self.own_power)
+
+
+class _Hop(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, kernels: Propagator, own_power: float) -> Tensor:
+        ctx.rest = kernels, 1 - own_power
+        return kernels.hop(table.detach().contiguous(), own_power)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _Hop.apply(grad, *ctx.rest), None, None
+
+
 class _Filter(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, kernels: Propagator, layers: int, lam: float) -> Tensor:

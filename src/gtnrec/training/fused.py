@@ -1,4 +1,4 @@
-"""The two costly parts of a loss, each with its gradient written out."""
+"""The costly parts of a loss, each with its gradient written out."""
 
 from typing import Any
 
@@ -9,8 +9,9 @@ from gtnrec.kernels import reference
 from gtnrec.kernels.cpu import pairs
 from gtnrec.kernels.cpu.runtime import Buffers
 
-# Users in one product with the negatives, which bounds the logits' memory.
-USERS_AT_ONCE = 4096
+# The users, and the logits, in one product with the negatives.
+USERS_AT_ONCE, LOGITS_AT_ONCE = 4096, 1 << 27
+PAIRS_IN_CACHE = 1 << 17
 
 
 def gather(
@@ -34,6 +35,16 @@ def log_partition(users: Tensor, negatives: Tensor, weight: Tensor) -> Tensor:
     )
     # Rounding the products to bfloat16 is far below the noise of sampling the negatives.
     return _LogPartition.apply(users, negatives, weight, torch.bfloat16 if native else torch.float32)
+
+
+def pairwise_gradients(own: Tensor, other: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The gradients of `Σ weight[u, p] softplus(other[u, m] − own[u, p])`."""
+    for_own, for_other = torch.empty_like(own), torch.empty_like(other)
+    size = max(1, (LOGITS_AT_ONCE if own.is_cuda else PAIRS_IN_CACHE) // (own.shape[1] * other.shape[1]))
+    for part in (slice(start, start + size) for start in range(0, len(own), size)):
+        pull = (other[part, None] - own[part, :, None]).sigmoid_().mul_(weight[part, :, None])
+        for_own[part], for_other[part] = pull.sum(2), pull.sum(1)
+    return for_own.neg_(), for_other
 
 
 class _Gather(torch.autograd.Function):
@@ -62,15 +73,14 @@ class _LogPartition(torch.autograd.Function):
     def forward(ctx: Any, users: Tensor, negatives: Tensor, weight: Tensor, dtype: torch.dtype) -> Tensor:
         for_users, for_negatives = torch.empty_like(users), torch.zeros_like(negatives)
         total, negatives = users.new_zeros(()), negatives.to(dtype)
-        for block, share, grad in zip(
-            *(x.split(USERS_AT_ONCE) for x in (users, weight, for_users)), strict=True
-        ):
+        size = max(1, min(USERS_AT_ONCE, LOGITS_AT_ONCE // len(negatives)))
+        for block, share, grad in zip(*(x.split(size) for x in (users, weight, for_users)), strict=True):
             odds = (block.to(dtype) @ negatives.T).exp_()
             partition = odds.sum(1).float()
             total += share @ partition.log()
             scale = (share / partition)[:, None]
             torch.mul(odds @ negatives, scale, out=grad)
-            for_negatives += ((block * scale).to(dtype).T @ odds).T
+            for_negatives += odds.T @ (block * scale).to(dtype)
         ctx.save_for_backward(for_users, for_negatives)
         return total
 

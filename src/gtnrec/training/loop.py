@@ -1,36 +1,57 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch.optim.adamw import adamw
 
 from gtnrec.errors import InputError
-from gtnrec.models.embedding import EmbeddingModel
+from gtnrec.models.base import Model
 from gtnrec.settings import Training
-from gtnrec.training.losses import LOSSES
+from gtnrec.training.bpr import Bpr
+from gtnrec.training.checkpoints import Checkpoints
+from gtnrec.training.shard import Shard
+from gtnrec.training.softmax import Multinomial, Softmax
+
+LOSSES = {"softmax": Softmax, "bpr": Bpr, "multinomial": Multinomial}
 
 
 def train(
-    model: EmbeddingModel, settings: Training, random: torch.Generator, advance: Callable[[float], None]
-) -> None:
-    """Minimise the settings' loss with AdamW. `advance` is told the share of the work in each step."""
-    loss = LOSSES[settings.loss](model, settings, random)
-    optimiser = _AdamW(model, settings)
-    total, done = settings.epochs * loss.steps, 0
-    for epoch in range(settings.epochs):
-        for value in loss.epoch():  # noqa: B007 (reading each step's loss would stall a GPU)
-            optimiser.step(settings.lr * (1 + math.cos(math.pi * done / total)) / 2)
-            done += 1
-            advance(1 / total)
-        if not value.isfinite() or (done == total and not model.table.detach().norm().isfinite()):
+    model: Model, advance: Callable[[float], None], shard: Shard, checkpoints: Checkpoints | None = None
+) -> Iterator[int]:
+    """Minimise the model's loss with AdamW, yielding the count of epochs done after each.
+
+    `advance` is told the share of the work in each step. Between epochs the model has no dropout.
+    """
+    settings = model.settings
+    loss, optimiser = LOSSES[settings.loss](model, shard), AdamW(model, settings)
+    total = settings.epochs * loss.steps
+    generator, first = model.draws.generator, 0
+    state = [*optimiser.parameters, *optimiser.means, *optimiser.squares, *optimiser.steps]
+    if checkpoints:
+        first = checkpoints.restore([*state, position := generator.get_state()])
+        generator.set_state(position)
+        advance(first / settings.epochs)
+    model.eval()
+    for epoch in range(first, settings.epochs):
+        model.train()
+        with torch.enable_grad():
+            for done, _ in enumerate(loss.epoch(epoch), epoch * loss.steps):
+                share = (1 + math.cos(math.pi * done / total)) / 2 if settings.schedule == "cosine" else 1
+                optimiser.step(settings.lr * share)
+                advance(1 / total)
+        if not all(shard.opinions(all(each.detach().norm().isfinite() for each in optimiser.parameters))):
             raise InputError(
                 f"Training diverged in epoch {epoch + 1}. Use a lower --lr than {settings.lr:g}."
             )
+        if checkpoints:
+            checkpoints.save_if_due(epoch + 1, [*state, generator.get_state()])
+        model.eval()
+        yield epoch + 1
 
 
-class _AdamW:
+class AdamW:
     """torch's fused step. Its optimiser classes import the compiler, which takes longer than a quick fit."""
 
     def __init__(self, model: torch.nn.Module, settings: Training) -> None:

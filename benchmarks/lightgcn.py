@@ -1,0 +1,66 @@
+"""One LightGCN training step beside PyTorch Geometric's: 64 dimensions, 3 layers, 2,048 triples, Adam.
+
+It needs `pip install torch-geometric`.
+"""
+
+from dataclasses import replace
+
+import torch
+from common import files, matrix_of, median_seconds, parser, report
+from torch_geometric.nn import LightGCN
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import to_torch_csr_tensor
+
+from gtnrec.console import Voice
+from gtnrec.fitting.embedding import Order, untrained
+from gtnrec.fitting.entry import plan
+from gtnrec.fitting.recipes import BPR
+from gtnrec.training.loop import AdamW, Bpr
+from gtnrec.training.shard import Shard
+
+BATCH = 2048
+
+
+def ours(matrix):
+    settings = replace(BPR, dim=64, batch_size=BATCH, bpr_negatives=1, lr=1e-3)
+    model = untrained(Order("lightgcn", matrix, settings, plan({}, Voice(quiet=True))[1]))
+    batches, optimiser = Bpr(model, Shard()).epoch(0), AdamW(model, settings)
+    return lambda: (next(batches), optimiser.step(settings.lr))
+
+
+def geometric(matrix, tuned):
+    """As its examples use it; or tuned, with a CSR adjacency that is normalised once, and fused Adam."""
+    users, nodes = matrix.shape[0], sum(matrix.shape)
+    pairs = torch.stack([torch.from_numpy(end).long() for end in matrix.tocoo().coords])
+    pairs[1] += users
+    graph = torch.cat([pairs, pairs.flip(0)], 1)
+    if tuned:
+        graph = to_torch_csr_tensor(*gcn_norm(graph, num_nodes=nodes, add_self_loops=False), size=nodes)
+    model = LightGCN(nodes, 64, 3, normalize=not tuned)
+    optimiser = torch.optim.Adam(model.parameters(), 1e-3, fused=tuned)
+
+    def step():
+        own = pairs[:, torch.randint(pairs.shape[1], (BATCH,))]
+        both = torch.cat([own, torch.stack([own[0], torch.randint(users, nodes, (BATCH,))])], 1)
+        optimiser.zero_grad()
+        model.recommendation_loss(*model(graph, both).chunk(2), node_id=both.unique()).backward()
+        optimiser.step()
+
+    return step
+
+
+def main():
+    matrix = matrix_of(files(parser(__doc__).parse_args().data, "gowalla")[0])
+    own = median_seconds(ours(matrix), 30)
+    for tuned in (False, True):
+        peer = median_seconds(geometric(matrix, tuned), 3)
+        report(
+            peer="tuned" if tuned else "as documented",
+            ours_ms=1e3 * own,
+            peer_ms=1e3 * peer,
+            speedup=peer / own,
+        )
+
+
+if __name__ == "__main__":
+    main()

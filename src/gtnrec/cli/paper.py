@@ -1,0 +1,53 @@
+"""The commands that repeat the paper."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gtnrec.cli.options import Quiet, with_settings
+from gtnrec.settings import Run
+
+
+def data(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="gowalla, yelp2018, amazon-book or lastfm.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The folder of data sets. Default: your cache.")
+    ] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Download one of the paper's data sets, and print its folder."""
+    from gtnrec.console import Voice
+    from gtnrec.paper.datasets import download
+
+    print(download(name, output, Voice(quiet)))
+
+
+@with_settings(Run, without=("model", "recipe", "effort", "clean"))
+def reproduce(
+    experiment: Annotated[
+        str,
+        typer.Argument(
+            metavar="EXPERIMENT",
+            help="overall, layers, noise, sparsity, lambda, convergence, epochs, dimensions, "
+            "equal, ssl or all.",
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for runs, tables and plots.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder with train.txt and test.txt, or one of such folders. Default: your cache."
+        ),
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Train only this model; repeat for more. Default: all.")
+    ] = None,
+    quiet: Quiet = False,
+    **given: Any,
+) -> None:
+    """Run the paper's experiments. Runs that the folder already holds are not repeated."""
+    from gtnrec.console import Voice
+    from gtnrec.paper.reproduce import reproduce
+
+    reproduce(experiment, data, output, model or [], given, Voice(quiet))

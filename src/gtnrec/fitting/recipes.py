@@ -1,0 +1,60 @@
+"""The training settings of each model and plain recipe. All were chosen on validation splits."""
+
+from dataclasses import replace
+
+from gtnrec.settings import Training
+
+SOFTMAX = Training(
+    layers=2,
+    epochs=20,
+    steps_per_epoch=6,
+    negatives=2048,
+    spread=0.035,
+    decay=0.07,
+    momentum=0.88,
+    temperature=0.105,
+    contrast=1.15,
+    user_power=-0.2,
+    negative_power=0.8,
+)
+BPR = Training(
+    loss="bpr",
+    bpr_negatives=64,
+    epochs=40,
+    steps_per_epoch=6,
+    lr=0.18,
+    spread=0.1,
+    decay=0.0,
+    l2=2e-4,
+    momentum=0.7,
+)
+# With no graph to smooth it, MF needs a far stronger penalty.
+MF = replace(BPR, lr=0.1, l2=1e-2)
+# What GC-MC, NGCF and NeuCF start from.
+PRETRAINING = replace(MF, epochs=20)
+_SMALL = replace(BPR, dim=64)
+BASELINES = {
+    "neucf": replace(
+        _SMALL, epochs=12, steps_per_epoch=100, lr=0.005, l2=1e-3, bpr_negatives=1, momentum=0.9
+    ),
+    "gcmc": replace(_SMALL, epochs=60, lr=0.02, l2=1e-5, dropout=0.1),
+    "ngcf": replace(_SMALL, epochs=15, lr=0.03, l2=1e-5, dropout=0.1),
+    "dgcf": replace(_SMALL, layers=1, epochs=40, lr=0.12, l2=1e-3),
+    "multvae": replace(
+        BPR,
+        loss="multinomial",
+        dim=600,
+        epochs=20,
+        steps_per_epoch=15,
+        lr=0.004,
+        momentum=0.9,
+        spread=0.007,
+        dropout=0.5,
+    ),
+}
+
+
+def settings_for(model: str, recipe: str | None) -> Training:
+    if recipe == "softmax":
+        return SOFTMAX
+    return MF if model == "mf" else BASELINES.get(model, BPR)

@@ -1,0 +1,78 @@
+"""Training's state on disk, so that a fit that was stopped goes on to the same model."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtnrec import store
+from gtnrec.console import Voice
+from gtnrec.errors import InputError
+from gtnrec.files import make_folder
+from gtnrec.training.shard import Shard
+
+SUFFIX = ".gtnrec-state"
+
+
+@dataclass
+class Checkpoints:
+    """Files are named by all that the training depends on, so another log or setting never finds them."""
+
+    folder: Path
+    seconds: float  # between saves
+    name: str
+    shard: Shard
+    voice: Voice
+    last: float = 0.0
+
+    def restore(self, state: list[Tensor]) -> int:
+        """Fill `state` from the newest epoch that every process saved, and return that; or 0."""
+        own = {int(path.stem.rsplit("-", 1)[1]) for path in self._files()}
+        epoch = max(set.intersection(*self.shard.opinions(own)), default=0)
+        if epoch:
+            try:
+                arrays = store.read(self._path(epoch))[0]
+            except InputError:
+                raise InputError(f"The checkpoint {self._path(epoch)} is damaged. Delete it.") from None
+            for number, tensor in enumerate(state):
+                tensor.detach().copy_(torch.tensor(arrays[str(number)]).view_as(tensor))
+            self.voice.say(f"Going on from the checkpoint after epoch {epoch}.")
+        self.last = time.monotonic()
+        return epoch
+
+    def save_if_due(self, epoch: int, state: list[Tensor]) -> None:
+        if not any(self.shard.opinions(time.monotonic() - self.last >= self.seconds)):
+            return
+        make_folder(self.folder)
+        store.write(self._path(epoch), {str(n): x.detach().cpu().numpy() for n, x in enumerate(state)}, {})
+        self.shard.opinions(None)  # the older file stays until every process has the newer
+        for path in set(self._files()) - {self._path(epoch)}:
+            path.unlink()
+        self.last = time.monotonic()
+
+    def _path(self, epoch: int | str) -> Path:
+        return self.folder / f"{self.name}-{epoch}{SUFFIX}"
+
+    def _files(self) -> list[Path]:
+        return list(self.folder.glob(self._path("*").name))
+
+
+def digest(facts: object, arrays: Iterable[np.ndarray]) -> str:
+    total = hashlib.sha256(repr(facts).encode())
+    for array in arrays:
+        total.update(np.ascontiguousarray(array).data)
+    return total.hexdigest()[:24]
+
+
+def discard(folder: Path) -> None:
+    """Remove the checkpoints in a folder, and the folder if it held nothing else."""
+    for path in folder.glob("*" + SUFFIX):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()

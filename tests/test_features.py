@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from logs import pairs
+
+import gtnrec
+from gtnrec.data.features import read_features
+
+TASTES, USERS, ITEMS = 6, 300, 120
+OPTIONS = {"dim": 16, "epochs": 10, "quiet": True}
+
+
+def planted():
+    """User u takes items of taste u % 6. The last twelve items, and the last six users, have no rows."""
+    random = np.random.default_rng(0)
+    user = np.repeat(np.arange(USERS - 6), 7)
+    item = TASTES * random.integers((ITEMS - 12) // TASTES, size=len(user)) + user % TASTES
+    return pd.DataFrame({"user_id": user, "item_id": item})
+
+
+def described(role, count, kind):
+    taste = np.arange(count) % TASTES
+    vectors = np.eye(TASTES)[taste] + np.random.default_rng(1).normal(0, 0.1, (count, TASTES))
+    columns = {
+        "categories": {"aisle": [f"aisle {t}" for t in taste]},
+        "codes": {"aisle_id": taste},
+        "tags": {"tags": [f"sale|t{t}" for t in taste]},
+        "numbers": {f"x{n}": 1000 * vectors[:, n] for n in range(TASTES)},
+        "vectors": {"embedding": list(vectors)},
+    }[kind]
+    return pd.DataFrame({f"{role}_id": np.arange(count), **columns})
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("categories", {}),
+        ("codes", {"recipe": "softmax"}),
+        ("tags", {"model": "lightgcn"}),
+        ("numbers", {"model": "mf"}),
+        ("vectors", {}),
+    ],
+)
+def test_an_item_with_no_interactions_goes_to_users_of_its_taste(tmp_path, kind, options):
+    gtnrec.fit(planted(), item_features=described("item", ITEMS, kind), **OPTIONS, **options).save(
+        tmp_path / "m"
+    )
+    lists = gtnrec.load(tmp_path / "m").recommend(k=ITEMS)
+    first = lists[lists["item_id"] >= ITEMS - 12].groupby("user_id").head(2)
+    assert len(first) == 2 * (USERS - 6)
+    assert (first["item_id"] % TASTES == first["user_id"] % TASTES).mean() > 0.9
+
+
+def test_a_user_with_no_interactions_gets_items_of_their_taste():
+    model = gtnrec.fit(planted(), user_features=described("user", USERS, "categories"), **OPTIONS)
+    lists = model.recommend(range(USERS - 6, USERS), k=5)
+    assert (lists["item_id"] % TASTES == lists["user_id"] % TASTES).mean() > 0.8
+
+
+def test_ids_in_a_text_file_join_a_log_of_integers(tmp_path):
+    described("item", ITEMS, "tags").to_csv(tmp_path / "items.csv", index=False)
+    lists = gtnrec.fit(planted(), item_features=tmp_path / "items.csv", **OPTIONS).recommend([0], k=ITEMS)
+    assert (0, ITEMS - 1) in pairs(lists)
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "items.csv").write_text(text, encoding, newline="")
+    found = read_features(tmp_path / "items.csv", "item", "sku")
+    return found.ids.tolist(), found.tags.matrix(found.tag_count).toarray(), found.numbers
+
+
+CLEAN = "sku,title,tags,price\na,One,red|wool,1.5\nb,Two,red,2.5\nc,Three,wool|café,\nd,Four,café,3.5\n"
+
+
+def test_tags_are_split_numbers_are_standardised_and_free_text_is_unused(tmp_path):
+    ids, tags, numbers = read(tmp_path, CLEAN)
+    assert ids == ["a", "b", "c", "d"]
+    np.testing.assert_allclose(tags**2, [[0, 0.5, 0.5], [0, 1, 0], [0.5, 0, 0.5], [1, 0, 0]], atol=1e-6)
+    np.testing.assert_allclose(numbers[:, 0], np.array([-1, 0, 0, 1]) * 1.5**0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"), "utf-8-sig"),
+        (
+            "Product list\n\n" + CLEAN.replace("red|wool", "Red | WOOL").replace("café,\n", "café,N/A\n"),
+            "utf-16",
+        ),
+        (CLEAN.replace("red|wool", '"red, wool"').replace("wool|café", '"wool,café"'), "utf-8"),
+        ("price,sku,tags\n1.5,a,red\n1.5,a,wool\n3.5,d,café\n2.5,b,red\n,c,wool\n,c,café\n", "utf-8"),
+    ],
+    ids=["european", "typed by hand", "commas", "a row a tag"],
+)
+def test_a_table_as_people_save_it_reads_the_same(tmp_path, text, encoding):
+    np.testing.assert_equal(read(tmp_path, text, encoding), read(tmp_path, CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sku,title\na,One\nb,Two\n", "no column of shared tags"),
+        ("sku,price\n" + "".join(f"s{n},{n}\n" for n in range(20)) + "z,ask\n", "also 'ask'"),
+        ('sku,vector\na,"[1, 2]"\nb,"[1]"\n', "differ in length"),
+        ("sku;price\na;1,500\nb;2,250\n", "decimals or thousands"),
+    ],
+)
+def test_a_bad_table_gets_a_message(tmp_path, text, cause):
+    with pytest.raises(gtnrec.InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_a_table_of_other_ids_is_refused():
+    with pytest.raises(gtnrec.InputError, match="none of its ids"):
+        gtnrec.fit(planted(), item_features=pd.DataFrame({"id": ["x", "y"], "tag": "a"}), **OPTIONS)
