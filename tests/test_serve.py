@@ -123,9 +123,10 @@ def test_get_takes_filters_and_an_empty_allow_list_gives_nothing(client):
         ('{"denied": ["007"]}', 422, "body.denied"),
         ('{"fallback": "trending"}', 422, "had times"),
         ("{", 422, "JSON"),
+        ("[]", 422, "a JSON object"),
         ('{"deny": ["' + "x" * 2**20 + '"]}', 413, "Too Large"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_requests_are_refused_with_their_cause(client, body, status, cause):
     for content in (body, iter([body.encode()])):  # the second has no stated length

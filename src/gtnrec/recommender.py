@@ -19,8 +19,9 @@ from gtnrec.evaluation.holdout import Holdout
 from gtnrec.export import export
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.reasons import Reason, reasons
-from gtnrec.ranking.rules import Rules
+from gtnrec.ranking.rules import NO_RULES, Rules
 from gtnrec.ranking.scorer import Lists, Scorer
+from gtnrec.ranking.tables import Asked, Tables
 from gtnrec.rows import Rows
 from gtnrec.settings import check_number
 
@@ -70,14 +71,16 @@ class Recommender:
         """The rows of `recommend`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
         self.ranker.fallback(fallback)
-        ids, rows = _look_up(self.log.users, [None] if users is None and basket is not None else users)
+        asked = Asked.of(self.log.users, [None] if users is None and basket is not None else users)
         allow, deny, one_basket = self.filter(allow), self.filter(deny), self.basket(basket)
-        cold = self.ranker.cold(rows, one_basket)
-        for part in self.scorer.blocks(len(rows), k):
-            baskets = one_basket and one_basket.select(np.zeros(len(rows[part]), np.int64))
-            rules = Rules.of(ids[part], allow, deny)
-            lists = self.ranker.lists(rows[part], k, baskets, rules, include_seen, fallback)
-            yield self._table("user_id", ids[part], lists, cold[part] if cold.any() else None)
+        cold = self.ranker.cold(asked.rows, one_basket)
+        labelled = np.count_nonzero(cold)
+        for part in self.scorer.blocks(len(cold), k):
+            block = asked.part(part)
+            baskets = one_basket and one_basket.select(np.zeros(len(block.rows), np.int64))
+            rules = Rules.of(block.ids(), allow, deny) if allow or deny else NO_RULES
+            lists = self.ranker.lists(block.rows, k, baskets, rules, include_seen, fallback)
+            yield self._tables.of("user_id", block, lists, cold[part] if labelled else None)
 
     def similar(
         self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
@@ -90,13 +93,13 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
-        scorer, (ids, rows) = self.ranker.similarity, self._known_items(items)
+        scorer, asked = self.ranker.similarity, self._known_items(items)
         filters = self.filter(allow), self.filter(deny)
         if any(each and each.users is not None for each in filters):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
-        for part in scorer.blocks(len(rows), k):
-            yield self._table(
-                "target_item_id", ids[part], scorer.top_k(rows[part], k, Rules.of((), *filters))
+        for block in map(asked.part, scorer.blocks(len(asked.rows), k)):
+            yield self._tables.of(
+                "target_item_id", block, scorer.top_k(block.rows, k, Rules.of((), *filters))
             )
 
     def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
@@ -104,7 +107,7 @@ class Recommender:
 
         `item_id` is the item of the user's history that a part came through, if it came through one.
         """
-        target = self._known_items([item])[1][0]
+        target = self._known_items([item]).rows[0]
         parts = reasons(self.ranker, self.log.users.rows([user])[0], target, self.basket(basket))
         table = pd.DataFrame(parts, columns=Reason._fields).astype({"source": int, "contribution": float})
         source = table.pop("source").to_numpy()
@@ -191,43 +194,20 @@ class Recommender:
         """The same lists in row numbers."""
         return Ranker(self.log, self.scorer, self.record)
 
-    def _known_items(self, items: Any) -> tuple[pd.Index, np.ndarray]:
-        ids, rows = _look_up(self.log.items, items)
-        if (rows < 0).any():
-            raise InputError(f"The item {ids[rows < 0].tolist()[0]!r} is not in the model's log.")
-        return ids, rows
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables(self.log)
 
-    def _table(
-        self, key: str, ids: pd.Index, lists: Lists, fallback: np.ndarray | None = None
-    ) -> pd.DataFrame:
-        query, position = np.nonzero(lists.items >= 0)
-        item = lists.items[query, position]
-        table = {key: ids.take(query), "item_id": self.log.items.index.take(item)}
-        table |= {"score": lists.scores[query, position], "rank": position + 1}
-        if self.log.item_names is not None:
-            table["item_name"] = self.log.item_names[item]
-        if fallback is not None:
-            table["fallback"] = fallback[query]
-        return pd.DataFrame(table, copy=False)
+    def _known_items(self, items: Any) -> Asked:
+        asked = Asked.of(self.log.items, items)
+        if (asked.rows < 0).any():
+            raise InputError(f"The item {asked.part(asked.rows < 0).ids()[0]!r} is not in the model's log.")
+        return asked
 
 
 _LOG_ARRAYS = "user", "item", "time", "weight", "item_names"
 _SCORER_ARRAYS = "user_vectors", "item_vectors", "bias"
 _SCORER_ROWS = "history", "neighbours"
-
-
-def _look_up(vocabulary: Vocabulary, ids: Any) -> tuple[pd.Index, np.ndarray]:
-    """The ids to show and their rows. A known id is shown as the log has it, an unknown one as given."""
-    if ids is None:
-        return vocabulary.index, np.arange(len(vocabulary))
-    given = listed(ids)
-    rows = vocabulary.rows(given)
-    shown = vocabulary.index.take(rows)
-    if (rows < 0).any():
-        shown = pd.Index(
-            [id_ if row < 0 else known for id_, known, row in zip(given, shown, rows, strict=True)]
-        )
-    return shown, rows
 
 
 def _joined(blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:

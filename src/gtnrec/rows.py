@@ -45,7 +45,7 @@ class Rows(NamedTuple):
 
     def select(self, rows: np.ndarray) -> "Rows":
         if len(rows) == 1:  # one user's list is mostly overhead
-            first, end = self.indptr[rows[0] : rows[0] + 2].tolist()
+            first, end = self.indptr[rows[0]], self.indptr[rows[0] + 1]
             return Rows(np.array([0, end - first]), self.column[first:end], self.value[first:end])
         lengths = self.indptr[rows + 1] - self.indptr[rows]
         indptr = np.concatenate([[0], np.cumsum(lengths)])

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-import gtnrec
 from gtnrec.errors import InputError
 from gtnrec.ranking.rules import NO_RULES, Rules
 from gtnrec.ranking.scorer import Lists, Scorer, unit
@@ -56,9 +55,11 @@ class GTN:
         return self.model.scorer.item_vectors
 
     def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
+        from gtnrec.fitting import fit
+
         if callback is not None:
             raise NotImplementedError("callback is not supported.")
-        self._fitted = _Fitted(_numbered(gtnrec.fit(user_items, quiet=not show_progress, **self.options)))
+        self._fitted = _Fitted(_numbered(fit(user_items, not show_progress, self.options)))
 
     def recommend(
         self,
@@ -120,7 +121,7 @@ class GTN:
                 with (path := Path(folder, "model")).open("wb") as file:
                     shutil.copyfileobj(fileobj_or_path, file)
                 return cls.load(path)
-        return cls.of(_numbered(gtnrec.load(Path(fileobj_or_path))))
+        return cls.of(_numbered(Recommender.load(Path(fileobj_or_path))))
 
     @classmethod
     def of(cls, model: Recommender) -> Self:

@@ -38,7 +38,7 @@ class Ranker:
         fallback: str = "popular",
     ) -> Lists:
         cold = self.cold(users, baskets)
-        if not cold.any():
+        if not np.count_nonzero(cold):
             return self.scorer.lists(self.queries(users, baskets, include_seen), k, rules)
         lists = Lists.blank(len(users), min(k, len(self.log.items)))
         cold, warm = np.flatnonzero(cold), np.flatnonzero(~cold)
