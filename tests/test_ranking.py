@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from logs import TINY, frame, shop_split
 from scipy import sparse
 
 import gtnrec
+from gtnrec.fitting import device
 from gtnrec.ranking import scorer
 from gtnrec.ranking.rules import Rules
 from gtnrec.ranking.scorer import Scorer
@@ -113,3 +115,15 @@ def test_ids_come_back_from_the_model_file_as_they_went_in(ids, tmp_path):
     lists = model.recommend([str(ids[0])])
     assert set(lists["user_id"]) == {ids[0]}
     assert set(lists["item_id"]) == set(ids[1:])
+
+
+@pytest.mark.parametrize("k", [3, 500])
+def test_the_lists_that_a_gpu_makes_are_the_same(monkeypatch, k):
+    """Small whole numbers make every sum exact, and many scores equal."""
+    monkeypatch.setattr(device, "SCORES_AT_ONCE", 200)
+    random = np.random.default_rng(0)
+    users, items, bias = (random.integers(-2, 3, shape).astype("f4") for shape in ((30, 4), (40, 4), 40))
+    history, links = (Rows.of(sparse.csr_array(random.poisson(0.3, (rows, 40)))) for rows in (30, 40))
+    scorer, asked = Scorer(users, items, bias, history, links), random.integers(30, size=25)
+    card = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    np.testing.assert_equal(device.torch_top_k(scorer, asked, k, card), scorer.top_k(asked, k))

@@ -95,9 +95,8 @@ SHARED = {
 }
 SCRIPT = f"""
 import gtnrec, torch
-from gtnrec.training.cluster import sharded
 torch.cpu.get_capabilities = dict  # bfloat16's rounding would hide a small mistake
-with sharded() as leads:
+with gtnrec.sharded() as leads:
     for name, options in {SHARED}.items() if leads else ():
         gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, **options).save(name)
 """
@@ -124,7 +123,7 @@ def test_two_processes_match_one(tmp_path, monkeypatch):
 
 def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoints(tmp_path):
     TRAIN.to_csv(tmp_path / "log.csv", index=False)
-    options = {"recipe": "bpr", "dim": 32, "epochs": 60, "lr": 0.002}
+    options = {"recipe": "bpr", "dim": 32, "epochs": 30, "lr": 0.002}
     command = ["-m", "gtnrec", "fit", "log.csv", "-o", "shop.gtn", "--checkpoint-every=0"]
     command += [f"--{name}={value}" for name, value in options.items()]
     job, folder = torchrun(tmp_path, *command), tmp_path / "shop.gtn.checkpoint"

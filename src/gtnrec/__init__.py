@@ -3,6 +3,7 @@
 Heavy modules load at first use, so that the command starts quickly and serving needs no torch.
 """
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,17 @@ if TYPE_CHECKING:
     from gtnrec.comparison import Comparison
     from gtnrec.recommender import Recommender
 
-__all__ = ["InputError", "__version__", "audit", "compare", "fit", "load", "summarise_audit", "update"]
+__all__ = [
+    "InputError",
+    "__version__",
+    "audit",
+    "compare",
+    "fit",
+    "load",
+    "sharded",
+    "summarise_audit",
+    "update",
+]
 
 
 def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
@@ -66,6 +77,13 @@ def summarise_audit(table: "DataFrame", by: str) -> "DataFrame":
     from gtnrec.reliability.suspects import summarise
 
     return summarise(table, by)
+
+
+def sharded() -> AbstractContextManager[bool]:
+    """Under torchrun, the processes share the training of each fit in the block. Only the first gets true."""
+    from gtnrec.training.cluster import sharded
+
+    return sharded()
 
 
 def load(path: str | Path) -> "Recommender":

@@ -20,6 +20,8 @@ R = TypeVar("R")
 # Between its own calls, torch's OpenMP pool would otherwise spin on the cores that kernels need.
 # It reads this once, when torch is first imported.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Huge pages for its large tensors, on Linux: a fresh one's page faults cost more than its arithmetic.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 _budget: ContextVar[int | None] = ContextVar("threads", default=None)
 _blas_turn = threading.RLock()

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import gtnrec
 from gtnrec.cli.options import Log, Quiet, with_settings
 from gtnrec.files import check_output
 from gtnrec.settings import Columns, Extras, Run, Training
@@ -20,10 +21,9 @@ def fit(
     """Fit a model to a log and save it. Under torchrun, the processes share the training."""
     from gtnrec.console import Voice
     from gtnrec.fitting import fit
-    from gtnrec.training.cluster import sharded
 
     given["checkpoint"] = given["checkpoint"] or Path(f"{output}.checkpoint")
-    with sharded() as leads:
+    with gtnrec.sharded() as leads:
         if leads:
             check_output(output, log, given["item_names"], given["item_features"], given["user_features"])
             fit(log, quiet, given, output)

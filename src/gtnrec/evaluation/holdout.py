@@ -30,6 +30,7 @@ class Holdout:
     wanted: Rows  # a row for each of `users`; an unknown item is -1
     unknown_users: int = 0
     kind: str = "given"  # or how it was split from a log
+    device: str | None = None  # where lists for it are made
 
     @classmethod
     def split_from(cls, log: Interactions, seed: int, most_users: int) -> Self:

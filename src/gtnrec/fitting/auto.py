@@ -39,7 +39,7 @@ class Stage:
 def fit_auto(log: Interactions, job: Job) -> Fitted:
     effort = EFFORTS[job.run.effort]
     settings = job.training(starting_settings(log, effort))
-    holdout = holdout_for(log, job.run.seed, effort.validation_users)
+    holdout = holdout_for(log, job.run.seed, effort.validation_users, job.run.device)
     if holdout is None:
         stage = Stage(log, np.ones(len(log.edge_item), bool), log, *choose_sources(log, None, effort))
         return finish(stage, embed(log, job, settings, "Training"), SAFE, {})

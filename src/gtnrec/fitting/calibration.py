@@ -12,6 +12,7 @@ from scipy import optimize
 from gtnrec.data.interactions import Interactions
 from gtnrec.evaluation import metrics
 from gtnrec.evaluation.holdout import Holdout, Scores
+from gtnrec.fitting.device import top_k
 from gtnrec.kernels.cpu.rerank import wanted_ranks
 from gtnrec.kernels.cpu.runtime import spread
 from gtnrec.ranking.mix import Mix
@@ -35,16 +36,18 @@ def merit(scores: Scores) -> float:
     return float(scores.per_user["recall"].mean() + scores.per_user["ndcg"].mean())
 
 
-def holdout_for(log: Interactions, seed: int, most_users: int = 8000) -> Holdout | None:
+def holdout_for(
+    log: Interactions, seed: int, most_users: int = 8000, device: str | None = None
+) -> Holdout | None:
     """None if the log is too small to validate on."""
-    holdout = Holdout.split_from(log, seed, most_users)
+    holdout = replace(Holdout.split_from(log, seed, most_users), device=device)
     return (
         holdout if len(holdout.users) >= LEAST_USERS and len(holdout.wanted.column) >= LEAST_PAIRS else None
     )
 
 
 def validate(scorer: Scorer, holdout: Holdout) -> Scores:
-    return holdout.score(scorer.stream(holdout.users, K), K)
+    return holdout.score([(slice(None), top_k(scorer, holdout.users, K, holdout.device))], K)
 
 
 def calibrate(signals: Signals, holdout: Holdout, rounds: int, tries: int) -> Mix:
@@ -53,7 +56,7 @@ def calibrate(signals: Signals, holdout: Holdout, rounds: int, tries: int) -> Mi
     listed = []
 
     def check(mix: Mix) -> None:
-        items, scores = mix.scorer(signals).top_k(holdout.users, CANDIDATES)
+        items, scores = top_k(mix.scorer(signals), holdout.users, CANDIDATES, holdout.device)
         values[mix] = merit(holdout.score([(slice(None), (items[:, :K], scores))], K))
         listed.append(items)
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
-from gtnrec.errors import InputError
+from gtnrec.fitting.device import choose_device
 from gtnrec.fitting.job import Fitted, Job
 from gtnrec.fitting.recipes import BASELINES, PRETRAINING, settings_for
 from gtnrec.kernels.graph import Graph
@@ -137,13 +137,3 @@ def untrained(order: Order) -> Model:
     model = MODELS[order.model](graph, settings, table, draws)
     model.features.extend(torch.nn.Sequential(*(FeatureInput(each, table) for each in order.job.features)))
     return model
-
-
-def choose_device(name: str | None) -> torch.device:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cpu", *(["cuda", *gpus] if gpus else [])]
-    if name is None:
-        return torch.device("cpu")
-    if str(name) not in present:
-        raise InputError(f"--device {name} is not available; this machine has {', '.join(present)}.")
-    return torch.device(name)

@@ -12,7 +12,8 @@ from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
 from gtnrec.fitting.auto import fit_auto
 from gtnrec.fitting.baselines import fit_ease, fit_popularity
-from gtnrec.fitting.embedding import choose_device, fit_plain
+from gtnrec.fitting.device import choose_device
+from gtnrec.fitting.embedding import fit_plain
 from gtnrec.fitting.features import with_features
 from gtnrec.fitting.job import Job
 from gtnrec.fitting.memory import check_memory
@@ -89,6 +90,8 @@ def plan(given: dict[str, Any], voice: Voice, only: tuple[str, ...] = ()) -> tup
     if extras.keys() & {"item_features", "user_features"} and run.model not in ("gtn", "lightgcn", "mf"):
         raise InputError("--item-features and --user-features are for --model gtn, lightgcn and mf.")
     run = replace(run, recipe=run.recipe or next(iter(recipes), None))
+    if run.recipe != "auto" and (unused := chosen.keys() & {"effort", "clean"}):
+        voice.say(f"--{min(unused)} has no effect here: only --recipe auto uses it.")
     return Columns(**columns), Job(run, overrides, voice, Extras(**extras))
 
 

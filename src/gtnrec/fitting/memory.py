@@ -8,8 +8,8 @@ import torch
 
 from gtnrec.data.interactions import Interactions
 from gtnrec.errors import InputError
+from gtnrec.fitting.device import choose_device
 from gtnrec.fitting.efforts import EFFORTS
-from gtnrec.fitting.embedding import choose_device
 from gtnrec.fitting.job import Job
 from gtnrec.fitting.recipes import settings_for
 from gtnrec.models import MODELS

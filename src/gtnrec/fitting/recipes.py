@@ -20,16 +20,16 @@ SOFTMAX = Training(
 BPR = Training(
     loss="bpr",
     bpr_negatives=64,
-    epochs=40,
+    epochs=64,
     steps_per_epoch=6,
-    lr=0.18,
+    lr=0.2,
     spread=0.1,
     decay=0.0,
-    l2=2e-4,
+    l2=2.5e-4,
     momentum=0.7,
 )
 # With no graph to smooth it, MF needs a far stronger penalty.
-MF = replace(BPR, lr=0.1, l2=1e-2)
+MF = replace(BPR, epochs=40, lr=0.1, l2=1e-2)
 # What GC-MC, NGCF and NeuCF start from.
 PRETRAINING = replace(MF, epochs=20)
 _SMALL = replace(BPR, dim=64)

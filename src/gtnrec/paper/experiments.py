@@ -11,7 +11,7 @@ from gtnrec.paper.trials import Record, Trial
 
 BASELINES = "mf", "neucf", "gcmc", "ngcf", "multvae", "dgcf", "lightgcn"
 STUDIED, PAIR = ("ngcf", "lightgcn", "gtn"), ("lightgcn", "gtn")
-SSL_EPOCHS = 40
+SSL_EPOCHS = 30
 LAMBDAS = 0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 2.0, 4.0, 9.0
 
 

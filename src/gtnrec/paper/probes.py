@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.noise import add_noise
+from gtnrec.fitting.device import top_k
 from gtnrec.kernels.cpu.topk import select
 from gtnrec.kernels.graph import Graph
 from gtnrec.models import Model, NeuCf
@@ -35,7 +36,10 @@ def lists_of(model: Model, log: Interactions, users: np.ndarray) -> Iterator[tup
     user_rows, item_rows = model().detach().split(log.shape)
     if not isinstance(model, NeuCf):
         vectors = {"user_vectors": user_rows.cpu().numpy(), "item_vectors": item_rows.cpu().numpy()}
-        yield from Scorer.of(log.edges, len(log.items), **vectors).stream(users, K)
+        yield (
+            slice(None),
+            top_k(Scorer.of(log.edges, len(log.items), **vectors), users, K, str(item_rows.device)),
+        )
         return
     lists, seen = Lists(np.empty((len(users), K), np.int32), np.empty((len(users), K), np.float32)), log.edges
     for user, best, top in zip(users, *lists, strict=True):

@@ -1,11 +1,13 @@
 """Item-to-item tables of bounded size. Row j holds what having item j adds to other items' scores."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
+from gtnrec import threads
 from gtnrec.data.interactions import Interactions
 from gtnrec.kernels.cpu.links import largest_of_product
 from gtnrec.rows import Rows
@@ -14,6 +16,8 @@ from gtnrec.rows import Rows
 MOST_ITEMS_WALKED = 300
 # EASE keeps about this many entries in all, and builds them this many at a time.
 EASE_ENTRIES = 4_000_000
+# On a busy machine, BLAS threads wait for each other far longer than a smaller matrix takes to invert.
+LEAST_SIDE_SHARED = 2000
 
 
 def paths(log: Interactions, count: int = 100) -> Rows:
@@ -70,7 +74,8 @@ class Ease:
         """Blocks of rows of `-P / diag(P)`, with `P = (RᵀR + ridge I)^-1`, right but for the diagonal."""
         shifted = self.gram.copy()
         shifted.flat[:: len(shifted) + 1] += ridge
-        inverse = linalg.inv(shifted, overwrite_a=True, check_finite=False, assume_a="pos")
+        with threads.serial_blas() if len(shifted) < LEAST_SIDE_SHARED else nullcontext():
+            inverse = linalg.inv(shifted, overwrite_a=True, check_finite=False, assume_a="pos")
         if not self.by_users:
             for start in range(0, len(inverse), rows):
                 yield start, inverse[start : start + rows] / -inverse.diagonal()
