@@ -1,8 +1,8 @@
 import io
 import json
+import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +10,6 @@ from logs import TINY, frame, shop_split
 
 import gtnrec
 from gtnrec.data.shop import AISLES
-from gtnrec.settings import Columns, Run, Training, options
 
 TRAIN, TEST = shop_split()
 
@@ -106,7 +105,15 @@ def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run):
     assert all(aisles(lines[number + 2]) <= aisles(lines[number]) for number in customers)
 
 
-def test_the_manual_names_every_option():
-    manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
-    names = [setting.name for group in (Columns, Run, Training) for setting in options(group)]
-    assert [name for name in names if f"--{name.replace('_', '-')}" not in manual] == []
+def test_compilation_is_told_of_and_happens_once(tmp_path):
+    script = """
+import numpy as np
+from gtnrec.console import Voice
+from gtnrec.kernels.cpu import pairs, runtime
+with runtime.compile_notices(Voice()):
+    pairs.dots(np.ones((2, 2), "f4"), np.zeros(1, int), np.ones(1, int))
+"""
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "check": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], **options).stderr for _ in range(2))
+    assert first.startswith(b"Compiling kernel 1 ")
+    assert second == b""

@@ -89,8 +89,14 @@ def test_tags_are_split_numbers_are_standardised_and_free_text_is_unused(tmp_pat
         ),
         (CLEAN.replace("red|wool", '"red, wool"').replace("wool|café", '"wool,café"'), "utf-8"),
         ("price,sku,tags\n1.5,a,red\n1.5,a,wool\n3.5,d,café\n2.5,b,red\n,c,wool\n,c,café\n", "utf-8"),
+        (
+            CLEAN.replace(".5\n", ".5 kg\n").replace("red\n", "Red.\n")
+            + "sku,title,tags,price\nTotal,,,7.5 kg\n",
+            "utf-8",
+        ),
+        (CLEAN.replace(",1.5", ",€1.5").replace("r,café", "r,cafe\u0301") + "Exported today\n", "utf-8"),
     ],
-    ids=["european", "typed by hand", "commas", "a row a tag"],
+    ids=["european", "typed by hand", "commas", "a row a tag", "units and a total", "currency and a footer"],
 )
 def test_a_table_as_people_save_it_reads_the_same(tmp_path, text, encoding):
     np.testing.assert_equal(read(tmp_path, text, encoding), read(tmp_path, CLEAN))
@@ -112,4 +118,4 @@ def test_a_bad_table_gets_a_message(tmp_path, text, cause):
 
 def test_a_table_of_other_ids_is_refused():
     with pytest.raises(gtnrec.InputError, match="none of its ids"):
-        gtnrec.fit(planted(), item_features=pd.DataFrame({"id": ["x", "y"], "tag": "a"}), **OPTIONS)
+        gtnrec.fit(planted(), item_features=pd.DataFrame({"id": list("xyz"), "tag": list("aab")}), **OPTIONS)

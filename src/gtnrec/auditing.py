@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
@@ -32,7 +31,7 @@ def audit(source: Any, report: str | Path | None, quiet: bool, given: dict[str, 
         from gtnrec.report.page import check_report
 
         check_report(report, source, columns.item_names)
-    with threads.limit(job.run.threads):
+    with job.running():
         log, summary = read_log(source, columns)
         job.voice.say(*summary.lines())
         table = audit_log(log, job)

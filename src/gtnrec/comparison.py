@@ -101,7 +101,7 @@ def compare(source: Any, k: int, quiet: bool, given: dict[str, Any]) -> Comparis
     voice = Voice(quiet)
     columns, job = plan(given, voice, RUN_OPTIONS)
     contenders = _contenders(given, job)  # before the limit, which holds only libraries that are loaded
-    with threads.limit(job.run.threads):
+    with job.running():
         log, summary = read_log(source, columns)
         voice.say(*summary.lines())
         holdout = holdout_for(log, job.run.seed, TEST_USERS)

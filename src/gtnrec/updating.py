@@ -72,8 +72,8 @@ def _refit(model: Recommender, log: Interactions, run: Run, voice: Voice) -> Rec
 
     start, record, old = time.perf_counter(), model.record, model.log
     chosen = {name: record[name] for name in ("model", "recipe", "effort", "seed")}
-    job = plan(chosen | {"device": run.device}, voice)[1]
-    with threads.limit(run.threads):
+    job = plan(chosen | {"device": run.device, "threads": run.threads}, voice)[1]
+    with job.running():
         fitted = FITTERS[job.run.model](log, job) if model.parameters is None else warm_fit(model, log, job)
     history = {
         "updates": record.get("updates", 0) + 1,

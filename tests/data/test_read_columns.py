@@ -88,6 +88,11 @@ def test_every_row_is_used_or_counted(read):
     assert "Repeated pairs: 1 extra row. All rows of a pair make one edge, with weight 1." in summary.lines()
 
 
+@pytest.mark.parametrize("returned", ["-1", "−1", "(1)", "1-", '"-1,5"'])
+def test_a_return_however_it_is_spelled(read, returned):
+    assert read(f"user,item,qty\n1,a,2\n1,b,{returned}\n")[0].items.ids.tolist() == ["a"]
+
+
 def test_unnamed_columns_are_pointed_out_and_not_used(read):
     log, summary = read("user,item,rating,kind,birth date\n1,2,0,view,1990-01-31\n")
     assert log.weight is None

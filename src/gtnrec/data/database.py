@@ -61,7 +61,8 @@ def _cause(message: str) -> str:
     line = re.fullmatch(r"CSV Error on Line: (\d+)", first)
     if line is None:
         return first
-    if any(text.startswith("Expected Number of Columns") for text in rest):
+    quoted_whole = max(map(len, rest), default=0) < 10_000  # a line of many megabytes is reported as split
+    if quoted_whole and any(text.startswith("Expected Number of Columns") for text in rest):
         return (
             f"line {line[1]} has more cells than the table has columns. Quote values that hold the delimiter."
         )

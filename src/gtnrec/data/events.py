@@ -11,6 +11,7 @@ from gtnrec.data.database import literal
 from gtnrec.data.headers import CLOCK, all_like
 from gtnrec.data.ids import id_hints, id_sql, number_ids, text_sql
 from gtnrec.data.interactions import Interactions
+from gtnrec.data.limits import MOST_ROWS, check_size
 from gtnrec.data.names import commonest_names
 from gtnrec.data.sources import Table
 from gtnrec.data.summary import Summary, counted
@@ -28,7 +29,8 @@ def read_events(table: Table, choice: Choice, columns: Columns) -> tuple[Interac
     for role in ("time", "name"):
         if role in roles and not db.row(f"FROM raw WHERE {role} IS NOT NULL LIMIT 1"):
             hints.append(f"Column {table.names[roles.pop(role)]!r} is empty, so the log has no {role}s.")
-    tests = _tests(table, roles)
+    rows, tests = db.row("SELECT count(*) FROM raw")[0], _tests(table, roles)
+    check_size(table.label, rows, MOST_ROWS, "rows")
     cases = " ".join(f"WHEN {test} THEN {n}" for n, test in enumerate(tests.values(), 1))
     judged = f"SELECT *, rowid + 1 AS position, CASE {cases} ELSE 0 END AS reason FROM raw"
     db.run(f"CREATE VIEW judged AS {judged}; CREATE VIEW usable AS FROM judged WHERE reason = 0")
@@ -40,7 +42,7 @@ def read_events(table: Table, choice: Choice, columns: Columns) -> tuple[Interac
     _make_events(table, values, weightless=len(reasons))
     if "time" in values:
         _check_times(table, table.names[roles["time"]])
-    rows, left_out = db.row("SELECT count(*) FROM raw")[0], _left_out(table, "events", reasons)
+    left_out = _left_out(table, "events", reasons)
     if sum(left_out.values()) == rows:
         raise _nothing_left(table, left_out)
 
@@ -77,7 +79,8 @@ def _tests(table: Table, roles: dict[str, int]) -> dict[str, str]:
         user, item = (literal(table.names[roles[role]]) for role in ("user", "item"))
         tests["a copy of the header"] = f"ltrim(user_id, chr(65279)) = {user} AND item_id = {item}"
     if "quantity" in roles:
-        spelled = "translate(quantity::VARCHAR, ',−()', '.--')"  # -1,5 and −1 and an accountant's (1)
+        # -1,5 and −1, and an accountant's (1) and 1-
+        spelled = r"regexp_replace(translate(trim(quantity::VARCHAR), ',−()', '.--'), '^(.+)-$', '-\1')"
         number = f"coalesce(try_cast(quantity AS DOUBLE), try_cast({spelled} AS DOUBLE))"
         tests["a quantity of zero or less (returns)"] = f"{number} <= 0"
     if "event" in roles:

@@ -9,18 +9,20 @@ import pandas as pd
 from scipy import sparse
 
 from gtnrec.data.columns import id_column
-from gtnrec.data.database import database
-from gtnrec.data.ids import id_sql, text_sql
+from gtnrec.data.database import database, literal
+from gtnrec.data.ids import id_sql
 from gtnrec.data.sources import Table, describe, open_table
 from gtnrec.data.weights import plain_digits
 from gtnrec.errors import InputError
 from gtnrec.rows import Rows
 
-_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
+_MAY_BE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*|VARCHAR")
 _CODE = re.compile(r"(.*[\W_])?(?i:id|code|zip|category|type)|.*[a-z](Id|ID|Code)")
-_MISSING = "('na', 'n/a', '#n/a', 'nan', 'null', 'none', '-')"
+_MISSING = "na", "n/a", "#n/a", "nan", "null", "none", "-", ""
+# What spreadsheets add below a table would otherwise become an item, and be recommended.
+_SUMMARIES = "total", "totals", "grand total", "sum", "average"
 # A column of text is one of numbers with mistakes once this share of it reads as numbers.
-MOSTLY = 0.9
+MOSTLY = 0.75
 FARTHEST = 3.0  # standard deviations
 
 
@@ -43,84 +45,108 @@ def read_features(source: Any, role: str, log_column: str | None) -> Features:
     with database(f"Cannot read the {role} features in {describe(source)}") as db:
         table = open_table(db, source, ["id", *filter(None, [log_column])])
         id_ = id_column(table, role, log_column)
-        db.run(f"""CREATE TABLE described AS
-                   SELECT *, dense_rank() OVER (ORDER BY id) - 1 AS node
-                   FROM (SELECT {id_sql(table, id_)} AS id, * FROM ({table.query})) WHERE id IS NOT NULL""")
-        ids = np.asarray(
-            db.run("SELECT first(id) AS id FROM described GROUP BY node ORDER BY node").fetchnumpy()["id"]
-        )
-        tags, numbers, kinds = [sparse.csr_array((len(ids), 0))], [np.zeros((len(ids), 0), np.float32)], {}
+        ids = _number_rows(table, id_)
+        tags, numbers, kinds = [sparse.csr_array((len(ids), 0))], [np.zeros((len(ids), 0), np.float32)], []
         for column in (n for n in range(len(table.names)) if n != id_ and len(ids)):
+            kind = "unused, as it is free text or the same for all"
             if (values := _numbers(table, column, len(ids))) is not None:
                 numbers.append(values)
-                kinds[table.names[column]] = "numbers"
+                kind = "numbers"
             elif (found := _tags(table, column, len(ids))).nnz:
                 tags.append(found)
-                kinds[table.names[column]] = f"{found.shape[1]:,} tags"
-            else:
-                kinds[table.names[column]] = "unused, as few rows share a value"
-    if len(tags) == len(numbers) == 1:
+                kind = f"{found.shape[1]:,} tags"
+            kinds.append(f"{table.names[column]!r} ({kind})")
+    marks, values = sparse.hstack(tags, format="csr"), np.hstack(numbers)
+    told = np.flatnonzero((np.diff(marks.indptr) > 0) | values.any(1))
+    if not len(told):
         raise InputError(f"--{role}-features: {table.label} has no column of shared tags or of numbers.")
-    marks, values = Rows.of(sparse.hstack(tags, format="csr")), np.hstack(numbers)
-    marks = marks.with_values(np.diff(marks.indptr)[marks.owners()] ** -0.5)
-    shown = ", ".join(f"{name!r} ({kind})" for name, kind in list(kinds.items())[:12]) + ", …" * (
-        len(kinds) > 12
-    )
-    note = f"Features of {len(ids):,} {role}s, by {table.names[id_]!r}: {shown}."
-    return Features(ids, marks, values / np.float32(max(values.shape[1], 1) ** 0.5), note)
+    shown = ", ".join(kinds[:12] + ["…"] * (len(kinds) > 12))
+    note = f"Features of {len(told):,} {role}s, by {table.names[id_]!r}: {shown}."
+    rows = Rows.of(marks[told])
+    rows = rows.with_values(np.diff(rows.indptr)[rows.owners()] ** -0.5)
+    return Features(ids[told], rows, values[told] / np.float32(max(values.shape[1], 1) ** 0.5), note)
+
+
+def _number_rows(table: Table, id_: int) -> np.ndarray:
+    """Make the table `described`, where `node` numbers the ids, and return those."""
+    unwanted = ", ".join(map(literal, [*_SUMMARIES, *[table.names[id_].lower()] * table.headed]))
+    table.db.run(f"""CREATE TABLE described AS
+                     SELECT *, dense_rank() OVER (ORDER BY id) - 1 AS node
+                     FROM (SELECT {id_sql(table, id_)} AS id, * FROM ({table.query}))
+                     WHERE lower(trim(id::VARCHAR)) NOT IN ({unwanted})""")
+    found = table.db.run("SELECT first(id) AS id FROM described GROUP BY node ORDER BY node")
+    return np.asarray(found.fetchnumpy()["id"])
 
 
 def _numbers(table: Table, column: int, ids: int) -> np.ndarray | None:
     """The column standardised, with 0 where a value is missing; or None if it does not hold numbers."""
-    name, type_, db, cell = table.names[column], table.types[column], table.db, f"c{column}"
-    element, samples = type_.split("[")[0], table.samples[column]
-    if type_.endswith("]") or (samples and all(value.startswith("[") for value in samples)):
-        value = f"try_cast({cell} AS DOUBLE[])"
-    elif type_ == "VARCHAR":
-        value = f"[try_cast({plain_digits(db, 'described', cell)} AS DOUBLE)]"
-    else:
-        value = f"[{cell}::DOUBLE]"
-    if _CODE.fullmatch(name.strip()) or not (element == "VARCHAR" or _NUMERIC.fullmatch(element)):
+    name, type_, db = table.names[column], table.types[column], table.db
+    if _CODE.fullmatch(name.strip()) or not _MAY_BE_NUMBERS.fullmatch(type_.split("[")[0]):
         return None
-    given = (
-        f"lower(trim({text_sql(cell)})) NOT IN {_MISSING}" if type_ == "VARCHAR" else f"{cell} IS NOT NULL"
+    cell = f"c{column}"
+    given = f"{cell} IS NOT NULL" if type_ != "VARCHAR" else f"lower(trim({cell})) NOT IN {_MISSING}"
+    bare = cell if type_ != "VARCHAR" else _without_unit(cell, table.samples[column])
+    db.run(
+        f"CREATE OR REPLACE VIEW cells AS SELECT node, {cell} AS cell, {bare} AS bare "
+        f"FROM described WHERE {given}"
     )
-    rows = f"(SELECT node, {cell} AS cell, {value} AS value FROM described WHERE {given})"
-    readable = "coalesce(len(value) > 0 AND list_count(value) = len(value), false)"
-    share, bad, lengths = db.row(f"""SELECT avg({readable}::INT), min(cell::VARCHAR) FILTER (NOT {readable}),
-                                            count(DISTINCT len(value)) FROM {rows}""")
-    if (share or 0) < MOSTLY:
-        if db.row(
-            rf"SELECT avg(regexp_full_match(cell::VARCHAR, '\d{{1,3}}(,\d{{3}})?')::INT) = 1 FROM {rows}"
-        )[0]:
-            raise InputError(f"In column {name!r}, a comma may mark decimals or thousands. Use plain digits.")
+    if type_.endswith("]") or any(value.startswith("[") for value in table.samples[column]):
+        value = "try_cast(bare AS DOUBLE[])"
+    else:
+        value = f"[try_cast({plain_digits(db, 'cells', 'bare') if type_ == 'VARCHAR' else 'bare'} AS DOUBLE)]"
+    db.run(f"CREATE OR REPLACE TABLE parsed AS SELECT *, {value} AS value FROM cells")
+    if not _holds_numbers(table, name):
         return None
-    if bad is not None:
-        raise InputError(
-            f"Column {name!r} of {table.label} holds numbers, but also {bad[:40]!r}. Correct it."
-        )
-    if lengths > 1:
-        raise InputError(f"The vectors in column {name!r} of {table.label} differ in length.")
-    found = db.run(f"FROM {rows} SELECT node, value ORDER BY ALL").fetchnumpy()
+    found = db.run("SELECT node, value FROM parsed ORDER BY ALL").fetchnumpy()
     values = pd.DataFrame(np.stack(found["value"]), found["node"]).replace([np.inf, -np.inf], np.nan)
     values = values.groupby(level=0).mean().reindex(range(ids))
     standard = (values - values.mean()) / values.std(ddof=0).where(values.max() > values.min())
     return standard.clip(-FARTHEST, FARTHEST).fillna(0).to_numpy(np.float32)
 
 
+def _without_unit(cell: str, samples: list[str]) -> str:
+    """SQL for the text without a currency sign, or without the unit that all of its numbers end in."""
+    units = {match[1] for value in samples if (match := re.fullmatch(r".*\d\s*(\D*?)\s*", value))}
+    unit = literal(units.pop() if len(units) == 1 and "[" not in "".join(samples) else "")
+    return rf"trim(regexp_replace(replace({cell}, {unit}, ''), '\p{{Sc}}', ''))"
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    """Judge the table `parsed`, and refuse a column that is nearly one of numbers."""
+    readable = "coalesce(len(value) > 0 AND list_count(value) = len(value), false)"
+    share, bad, lengths, grouped = table.db.row(rf"""
+        SELECT avg({readable}::INT), min(cell::VARCHAR) FILTER (NOT {readable}), count(DISTINCT len(value)),
+               bool_and(regexp_full_match(bare::VARCHAR, '\d{{1,3}}(,\d{{3}})?'))
+        FROM parsed""")
+    if bad is not None and grouped:
+        raise InputError(f"In column {name!r}, a comma may mark decimals or thousands. Use plain digits.")
+    if (share or 0) < MOSTLY:
+        return False
+    if bad is not None:
+        raise InputError(
+            f"Column {name!r} of {table.label} holds numbers, but also {bad[:40]!r}. Correct that, or "
+            "end the column's name in '_code' if its values are categories."
+        )
+    if lengths > 1:
+        raise InputError(f"The vectors in column {name!r} of {table.label} differ in length.")
+    return True
+
+
 def _tags(table: Table, column: int, ids: int) -> sparse.csr_array:
-    """Ids × the values that two or more of them have. Free text, where most values are unique, gives none."""
+    """Ids × the values that some of them share. Free text, where most values are unique, gives none."""
     text, db = f"c{column}::VARCHAR", table.db
     if table.types[column].endswith("]"):
         parts = f"c{column}::VARCHAR[]"
     else:
         mark = next((m for m in "|;" if db.row(f"FROM described WHERE '{m}' IN {text} LIMIT 1")), ",")
         parts = f"coalesce(try_cast({text} AS VARCHAR[]), string_split({text}, '{mark}'))"
-    found = db.run(f"""
-        SELECT node, dense_rank() OVER (ORDER BY tag) - 1 AS tag
-        FROM (SELECT DISTINCT node, lower(trim(part)) AS tag FROM described, unnest({parts}) AS parts(part))
-        WHERE tag != '' AND tag NOT IN {_MISSING}""").fetchnumpy()
-    uses = np.bincount(found["tag"].astype(np.int64))
-    marks = sparse.csr_array((np.ones(len(found["tag"])), (found["node"], found["tag"])), (ids, len(uses)))
-    shared = marks[:, np.flatnonzero(uses > 1)]
-    return shared if 2 * shared.nnz >= marks.nnz else marks[:, :0]
+    found = db.run(f"SELECT node, part FROM described, unnest({parts}) AS parts(part)").df().dropna()
+    if not len(found):
+        return sparse.csr_array((ids, 0))
+    found["part"] = found["part"].str.normalize("NFKC").str.casefold().str.strip().str.rstrip(".")
+    found = found[~found["part"].isin(_MISSING)].drop_duplicates()
+    tag, names = pd.factorize(found["part"], sort=True)
+    marks = sparse.csr_array((np.ones(len(tag)), (found["node"], tag)), (ids, len(names)))
+    uses = np.bincount(tag)
+    shared = marks[:, np.flatnonzero((uses > 1) & (uses < ids))]
+    return shared if 2 * np.sum(uses == 1) <= marks.nnz else marks[:, :0]

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from gtnrec.data.ids import id_sql
 from gtnrec.data.layout import DELIMITERS
 from gtnrec.data.sources import JSON_START, Table, describe, open_copy, open_table, readable_copy
 from gtnrec.data.summary import counted
+from gtnrec.data.text import first_lines
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.errors import InputError
 from gtnrec.rows import Rows
@@ -126,8 +126,7 @@ def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> 
 
 def _is_table(path: Path, items: Vocabulary, columns: Mapping[str, str]) -> bool:
     """Whether a header of several columns comes before any line that is one id. An id may hold a comma."""
-    with path.open(encoding="utf-8", newline="\n") as file:
-        lines = [line[:20_000].rstrip("\n") for line in islice(file, 200)]
+    lines = [line.rstrip("\n") for line in first_lines(path)]
     if (items.rows(lines) >= 0).any():
         return False
     headers = (cells for line in lines if len(cells := _cells(line)) > 1)

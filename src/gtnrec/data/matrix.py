@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gtnrec.data.interactions import Interactions
+from gtnrec.data.limits import MOST_EMPTY, MOST_ROWS, check_size
 from gtnrec.data.summary import Summary
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.data.weights import LARGEST, SMALLEST
@@ -13,8 +14,11 @@ from gtnrec.errors import InputError
 
 def read_matrix(matrix: Any, weighted: bool) -> tuple[Interactions, Summary]:
     """Ids are row and column numbers. Values are weights, unless they are all equal or `weighted` is off."""
-    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or max(matrix.shape) >= 2**31:
-        raise InputError("A matrix must be users × items, with under 2^31 of each, and hold real numbers.")
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise InputError("A matrix must be users × items, and hold real numbers.")
+    check_size("The matrix", matrix.nnz, MOST_ROWS, "values")
+    advice = "Ids are not row numbers: give a table of them."
+    check_size("The matrix", sum(matrix.shape) - 2 * matrix.nnz, MOST_EMPTY, "empty rows and columns", advice)
     matrix = matrix.tocsr()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()  # the caller's matrix stays as it is

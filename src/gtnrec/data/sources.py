@@ -8,17 +8,17 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gtnrec.data import limits
 from gtnrec.data.database import Database, file_literal, literal
 from gtnrec.data.headers import matching
 from gtnrec.data.layout import Layout, find_layout, is_item_lists
 from gtnrec.data.summary import counted
-from gtnrec.data.text import copy_sheet, copy_text
+from gtnrec.data.text import copy_sheet, copy_text, first_lines
 from gtnrec.errors import InputError
 
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -85,15 +85,15 @@ def readable_copy(db: Database, label: str, named: Sequence[str]) -> Copy:
 
 def open_copy(db: Database, label: str, copy: Copy, named: Sequence[str]) -> Table:
     if not copy.is_text:
+        rows = db.row(f"SELECT num_rows FROM parquet_file_metadata({file_literal(copy.path)})")[0]
+        limits.check_size(label, rows, limits.MOST_ROWS, "rows")
         return _typed(db, label, f"read_parquet({file_literal(copy.path)}, hive_partitioning = false)")
     table = _text(db, label, copy.path, named)
     return replace(table, notes=copy.notes + table.notes)
 
 
 def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
-    with path.open(encoding="utf-8", newline="\n") as file:
-        # The start of a line is enough to tell its form, and a user's list of items can be megabytes long.
-        lines = [line[:20_000] for line in islice(file, 200)]
+    lines = first_lines(path)
     if not "".join(lines).strip():
         raise InputError(f"{label} is empty.")
     if JSON_START.match("".join(lines)):
@@ -109,6 +109,7 @@ def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
 
 
 def _delimited(db: Database, label: str, path: Path, layout: Layout) -> Table:
+    limits.check_size(label, layout.width, limits.MOST_COLUMNS, "columns")
     # Only the serial reader can pad short rows when quotes hold line ends, and it drops all that follows a
     # quote that is never closed. A quoted last line turns that into an error.
     end = f"end-{uuid.uuid4().hex}"

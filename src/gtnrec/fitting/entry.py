@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
@@ -44,7 +43,10 @@ _REMEMBERED_COLUMNS = "user_col", "item_col", "weight_col", "event_col", "event_
 def fit(source: Any, quiet: bool, given: dict[str, Any], output: Path | None = None) -> Recommender:
     """Checkpoints last until the model is whole, and saved if there is an `output`."""
     columns, job = plan(given, Voice(quiet))
-    with threads.limit(job.run.threads):
+    for name in ("effort", "clean"):
+        if given.get(name) is not None and job.run.recipe != "auto":
+            job.voice.say(f"--{name} has no effect here: only --recipe auto uses it.")
+    with job.running():
         log, summary = read_log(source, columns)
         job.voice.say(*summary.lines())
         log, features = with_features(log, job.extras, summary.columns, job.voice)
@@ -90,8 +92,6 @@ def plan(given: dict[str, Any], voice: Voice, only: tuple[str, ...] = ()) -> tup
     if extras.keys() & {"item_features", "user_features"} and run.model not in ("gtn", "lightgcn", "mf"):
         raise InputError("--item-features and --user-features are for --model gtn, lightgcn and mf.")
     run = replace(run, recipe=run.recipe or next(iter(recipes), None))
-    if run.recipe != "auto" and (unused := chosen.keys() & {"effort", "clean"}):
-        voice.say(f"--{min(unused)} has no effect here: only --recipe auto uses it.")
     return Columns(**columns), Job(run, overrides, voice, Extras(**extras))
 
 

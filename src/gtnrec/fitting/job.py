@@ -1,12 +1,16 @@
 """What every recipe is given, and what it returns."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.features import Features
+from gtnrec.kernels.cpu.runtime import compile_notices
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.settings import Extras, Run, Training
 
@@ -18,6 +22,11 @@ class Job:
     voice: Voice
     extras: Extras = field(default_factory=Extras)
     features: tuple[Features, ...] = ()  # whose ids are node numbers
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with threads.limit(self.run.threads), compile_notices(self.voice):
+            yield
 
     def training(self, defaults: Training) -> Training:
         return replace(defaults, **self.overrides)

@@ -35,18 +35,18 @@ PRETRAINING = replace(MF, epochs=20)
 _SMALL = replace(BPR, dim=64)
 BASELINES = {
     "neucf": replace(
-        _SMALL, epochs=12, steps_per_epoch=100, lr=0.005, l2=1e-3, bpr_negatives=1, momentum=0.9
+        _SMALL, epochs=12, steps_per_epoch=100, lr=0.005, l2=1.5e-3, bpr_negatives=3, momentum=0.9
     ),
-    "gcmc": replace(_SMALL, epochs=60, lr=0.02, l2=1e-5, dropout=0.1),
-    "ngcf": replace(_SMALL, epochs=15, lr=0.03, l2=1e-5, dropout=0.1),
-    "dgcf": replace(_SMALL, layers=1, epochs=40, lr=0.12, l2=1e-3),
+    "gcmc": replace(_SMALL, epochs=90, lr=0.025, l2=1e-5, dropout=0.1),
+    "ngcf": replace(_SMALL, epochs=24, lr=0.05, l2=5e-3, dropout=0.1),
+    "dgcf": replace(_SMALL, layers=1, epochs=64, lr=0.15, l2=1.5e-3),
     "multvae": replace(
         BPR,
         loss="multinomial",
         dim=600,
-        epochs=20,
+        epochs=10,
         steps_per_epoch=15,
-        lr=0.004,
+        lr=0.008,
         momentum=0.9,
         spread=0.007,
         dropout=0.5,

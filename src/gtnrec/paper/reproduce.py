@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.write import write_table
 from gtnrec.errors import InputError
@@ -29,7 +28,7 @@ def reproduce(
     if unknown := set(models).difference(MODELS):
         raise InputError(f"--model must be one of {', '.join(MODELS)}, not {min(unknown)!r}.")
     sources, runs = datasets.folders(data), make_folder(output / "runs")
-    with threads.limit(job.run.threads):
+    with job.running():
         for source in sources:
             dataset = datasets.load(source, voice)
             for each in known if name == "all" else [name]:

@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 from numpy import ndarray
 
 from gtnrec.kernels.cpu.runtime import CACHE_LINE, even, kernel, spread
+from gtnrec.kernels.cpu.vector import lanes_of
 
 LANES = 32  # items in a block
 TILE = 4  # queries that share each load of a block
@@ -104,9 +105,6 @@ def _bounder(rows: int) -> Any:
         def load(array: int, type_: Any, *index: Any) -> Any:
             return builder.load(at(array, type_, *index), align=1)
 
-        def pick(vector: Any, lanes: Any) -> Any:
-            return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))([*lanes]))
-
         queries = [builder.add(row, row.type(offset)) for offset in range(rows)]
         sums = [cgutils.alloca_once_value(builder, whole(None)) for _ in queries]
         with cgutils.for_range(builder, builder.extract_value(arrays[blocks].shape, 1)) as loop:
@@ -115,9 +113,13 @@ def _bounder(rows: int) -> Any:
                 pair = load(
                     rounded, ir.VectorType(ir.IntType(32), 1), query, builder.shl(loop.index, row.type(1))
                 )
-                pairs = builder.bitcast(pick(pair, [0] * LANES), ir.VectorType(ir.IntType(16), 2 * LANES))
+                pairs = builder.bitcast(
+                    lanes_of(builder, pair, [0] * LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
+                )
                 products = builder.mul(builder.sext(bytes_, wide), builder.sext(pairs, wide))
-                both = builder.add(*(pick(products, range(side, 2 * LANES, 2)) for side in (0, 1)))
+                both = builder.add(
+                    *(lanes_of(builder, products, range(side, 2 * LANES, 2)) for side in (0, 1))
+                )
                 builder.store(builder.add(builder.load(total), both), total)
         item = builder.mul(block, block.type(LANES))
         for query, total in zip(queries, sums, strict=True):

@@ -1,19 +1,26 @@
 """Compiling kernels, sharing their rows among threads, and reusing their buffers."""
 
+import math
+import threading
+import time
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 
 from gtnrec import threads
+from gtnrec.console import Voice
 
 # Waking a thread costs about as much as this many edges.
 LEAST_WORK = 40_000
 CACHE_LINE = 64
+NOTICE_SECONDS = 2
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -27,6 +34,28 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+
+
+@contextmanager
+def compile_notices(voice: Voice) -> Iterator[None]:
+    """Tell of kernels that are compiled inside the block, which are those that the disk cache lacks."""
+    with event.install_listener("numba:compile", _Notices(voice)):
+        yield
+
+
+class _Notices(event.Listener):
+    def __init__(self, voice: Voice) -> None:
+        self.voice, self.begun, self.told = voice, 0, -math.inf
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.begun += 1
+            if time.monotonic() - self.told > NOTICE_SECONDS:
+                self.voice.say(f"Compiling kernel {self.begun} for this machine, which happens only once.")
+                self.told = time.monotonic()
+
+    def on_end(self, ended: Any) -> None:
+        pass
 
 
 def shares(work: np.ndarray) -> list[tuple[int, int]]:
@@ -53,17 +82,18 @@ class Buffers:
     """
 
     def __init__(self) -> None:
-        self._free: defaultdict[int, list[np.ndarray]] = defaultdict(list)
+        # No finalizer frees a lease: Python would swallow a Ctrl-C that arrived inside it.
+        self._leases: defaultdict[int, list[tuple[weakref.ref[np.ndarray], np.ndarray]]] = defaultdict(list)
+        self._lock = threading.Lock()
 
     def empty(self, shape: Sequence[int], dtype: Any) -> np.ndarray:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        free = self._free[size]
-        try:
-            memory = free.pop()
-        except IndexError:
-            memory = np.empty(size + CACHE_LINE, np.uint8)
-        start = -memory.ctypes.data % CACHE_LINE
-        # Going through a memoryview makes every later view keep `lease`, not `memory`, as its base.
-        lease = np.frombuffer(memory[start : start + size].data, dtype)
-        weakref.finalize(lease, free.append, memory)
+        with self._lock:
+            leases = self._leases[size]
+            ended = [number for number, (lease, _) in enumerate(leases) if lease() is None]
+            memory = leases.pop(ended[-1])[1] if ended else np.empty(size + CACHE_LINE, np.uint8)
+            start = -memory.ctypes.data % CACHE_LINE
+            # Going through a memoryview makes every later view keep `lease`, not `memory`, as its base.
+            lease = np.frombuffer(memory[start : start + size].data, dtype)
+            leases.append((weakref.ref(lease), memory))
         return lease.reshape(shape)

@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 WIDTH = 64
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_FOUR = types.UniTuple(types.float32, 4)
 _BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 
@@ -145,3 +146,36 @@ def largest(_: Any, value: Any) -> Any:
         return _call(builder, f"llvm.vector.reduce.fmax.v{WIDTH}f32", ir.FloatType(), values[0])
 
     return types.float32(vector), emit
+
+
+def lanes_of(builder: Any, value: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+@intrinsic
+def tile(_: Any, four: Any) -> Any:
+    """Four numbers, over and over."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        short = ir.VectorType(ir.FloatType(), 4)(None)
+        for lane in range(4):
+            short = builder.insert_element(short, builder.extract_value(values[0], lane), _INT(lane))
+        return lanes_of(builder, short, [lane % 4 for lane in range(WIDTH)])
+
+    return vector(_FOUR), emit
+
+
+@intrinsic
+def fold(_: Any, value: Any) -> Any:
+    """Four sums, each of every fourth lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total = values[0]
+        while (half := total.type.count // 2) >= 4:
+            total = builder.fadd(
+                lanes_of(builder, total, range(half)), lanes_of(builder, total, range(half, 2 * half))
+            )
+        lanes = [builder.extract_element(total, _INT(lane)) for lane in range(4)]
+        return context.make_tuple(builder, _FOUR, lanes)
+
+    return _FOUR(vector), emit
