@@ -30,6 +30,13 @@ def parser(description):
     return result
 
 
+def models_parser(description):
+    result = parser(description)
+    result.add_argument("--sets", nargs="+", default=["gowalla", "online-retail"])
+    result.add_argument("--models", required=True, help="a folder that keeps each fitted model")
+    return result
+
+
 def files(data, name):
     return [data / name / file for file in FILES[name]]
 

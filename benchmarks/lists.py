@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from common import command, files, matrix_of, parser, report, seconds, yardstick_als
+from common import command, files, matrix_of, models_parser, report, seconds, yardstick_als
 from scipy import sparse
 
 import gtnrec
@@ -79,10 +79,7 @@ def start_up(name, path, user):
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--sets", nargs="+", default=["gowalla", "online-retail"])
-    arguments.add_argument("--models", required=True, help="a folder that keeps each fitted model")
-    given = arguments.parse_args()
+    given = models_parser(__doc__).parse_args()
     for name in given.sets:
         path = saved_model(given.data, name, given.models)
         model, found = gtnrec.load(path), matrix_of(files(given.data, name)[0])

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from common import parser, report, seconds
+from common import models_parser, report, seconds
 from lists import saved_model
 
 import gtnrec
@@ -83,10 +83,7 @@ async def measure(name, path, served, port):
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--sets", nargs="+", default=["gowalla", "online-retail"])
-    arguments.add_argument("--models", required=True, help="a folder that keeps each fitted model")
-    given = arguments.parse_args()
+    given = models_parser(__doc__).parse_args()
     for name in given.sets:
         path = saved_model(given.data, name, given.models)
         with tempfile.TemporaryDirectory() as folder:

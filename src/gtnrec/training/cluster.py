@@ -38,11 +38,11 @@ def sharded() -> Iterator[bool]:
     distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=PATIENCE)
     leads, token = distributed.get_rank() == 0, _size.set(distributed.get_world_size())
     try:
-        while not leads and _take_part(None):
-            pass
+        while not leads and (order := _receive(0)):
+            distributed.send_object_list([_carry_out(*order)], 0)
         yield leads
-        if leads:
-            _take_part([None] * size())
+        for rank in range(1, size()) if leads else ():
+            distributed.send_object_list([None], rank)  # no more orders
     finally:
         _size.reset(token)
         distributed.destroy_process_group()
@@ -50,18 +50,18 @@ def sharded() -> Iterator[bool]:
 
 def everywhere(work: Callable[[T], R], parts: list[T]) -> list[R]:
     """Call `work` on one part in each process; or here alone, if there is only one part."""
-    return [work(parts[0])] if len(parts) == 1 else _take_part([(work, part) for part in parts])
+    if len(parts) == 1:
+        return [work(parts[0])]
+    for rank in range(1, size()):
+        distributed.send_object_list([(work, parts[rank])], rank)
+    return [_carry_out(work, parts[0]), *map(_receive, range(1, size()))]
 
 
-def _take_part(orders: list[Any] | None) -> list[Any]:
-    """Carry out this process's order. An order of None ends the job, and gives an empty list."""
-    order: list[Any] = [None]
-    distributed.scatter_object_list(order, orders)
-    if order[0] is None:
-        return []
-    work, part = order.pop()
+def _carry_out(work: Callable[[T], R], part: T) -> R:
     with threads.limit(max(1, threads.count() // int(os.environ["LOCAL_WORLD_SIZE"]))):
-        result = work(part)
-    results = [None] * size()
-    distributed.gather_object(result, results if orders else None)
-    return results
+        return work(part)
+
+
+def _receive(rank: int) -> Any:
+    distributed.recv_object_list(box := [None], rank)
+    return box[0]

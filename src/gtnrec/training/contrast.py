@@ -6,7 +6,7 @@ from torch import Tensor
 from gtnrec.kernels.graph import Graph
 from gtnrec.models.base import unit
 from gtnrec.models.embedding import Mf
-from gtnrec.training.fused import log_partition
+from gtnrec.training.fused import log_partition, take
 
 DROPPED = 0.1  # of the edges of each view
 TEMPERATURE = 0.2
@@ -28,10 +28,10 @@ class Contrast:
         """The mean InfoNCE of some user nodes, plus that of some item nodes."""
         inputs, graph = self.model.inputs(), self.model.graph
         first, second = (view(inputs) for view in self.views)
-        anchors = unit(first.index_select(0, torch.cat([users, items]))) / TEMPERATURE
+        anchors = unit(take(first, torch.cat([users, items]))) / TEMPERATURE
         sides = unit(second).split([graph.users, graph.items])
         total = inputs.new_zeros(())
         for own, side, rows in zip(anchors.chunk(2), sides, (users, items - graph.users), strict=True):
             push = log_partition(own, side, own.new_ones(len(own)))
-            total = total + (push - (own * side.index_select(0, rows)).sum()) / len(own)
+            total = total + (push - (own * take(side, rows)).sum()) / len(own)
         return total
