@@ -95,6 +95,9 @@ def test_the_intent_kernels_match_the_reference_that_gpus_use():
 def test_neucf_scores_a_catalogue_as_it_scores_pairs():
     model = make("neucf")
     user, items = model.table[2], model.table[USERS:]
+    torch.testing.assert_close(model.catalogue_scores(user, items), items @ user)  # it starts as MF
+    for parameter in model.parameters():
+        parameter.data += random(*parameter.shape) / 10
     hidden = model.first(torch.cat([user.expand_as(items), items, user * items], 1)).relu()
     plain = model.last(model.second(hidden).relu())[:, 0]
     torch.testing.assert_close(model.scores(user.expand_as(items), items), plain)

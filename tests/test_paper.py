@@ -101,7 +101,7 @@ def test_reproduce_all_stores_each_run_once_and_goes_on_where_it_stopped(run, fo
     )
     assert table["noise"].query("model == 'gtn'")["recall"].nunique() > 1
     assert table["lambda"]["clipped_share"].iloc[[0, -1]].tolist() == [1, 0]
-    assert table["equal"].groupby(["model", "dim"])["seed"].nunique().tolist() == [3] * 4
+    assert table["equal"].groupby(["model", "recipe"])["seed"].nunique().tolist() == [3] * 8
 
     model = gtnrec.fit(folder / "train.txt", model="dgcf", epochs=2, quiet=True)
     assert model.evaluate(folder / "test.txt")["recall"] == overall["recall"]["dgcf"]

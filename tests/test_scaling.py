@@ -72,6 +72,13 @@ def test_a_checkpoint_of_another_fit_is_not_used_and_other_files_stay(tmp_path, 
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
+def test_a_checkpoint_that_cannot_be_written_does_not_end_the_fit(tmp_path, capsys):
+    (tmp_path / "file").write_text("mine")
+    gtnrec.fit(TRAIN, recipe="softmax", dim=16, epochs=1, checkpoint=tmp_path / "file", checkpoint_every=0)
+    assert "Going on without a new checkpoint" in capsys.readouterr().err
+    assert (tmp_path / "file").read_text() == "mine"
+
+
 def torchrun(folder, *arguments):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])

@@ -35,9 +35,9 @@ PRETRAINING = replace(MF, epochs=20)
 _SMALL = replace(BPR, dim=64)
 BASELINES = {
     "neucf": replace(
-        _SMALL, epochs=12, steps_per_epoch=100, lr=0.005, l2=1.5e-3, bpr_negatives=3, momentum=0.9
+        _SMALL, epochs=4, steps_per_epoch=100, lr=0.002, l2=1.5e-3, bpr_negatives=3, momentum=0.9
     ),
-    "gcmc": replace(_SMALL, epochs=90, lr=0.025, l2=1e-5, dropout=0.1),
+    "gcmc": replace(_SMALL, epochs=50, lr=0.025, l2=1e-5, dropout=0.3),
     "ngcf": replace(_SMALL, epochs=24, lr=0.05, l2=5e-3, dropout=0.1),
     "dgcf": replace(_SMALL, layers=1, epochs=64, lr=0.15, l2=1.5e-3),
     "multvae": replace(

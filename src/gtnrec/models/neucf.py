@@ -15,6 +15,11 @@ class NeuCf(Model):
     def build(self, dim: int) -> None:
         self.first, self.second = Dense(3 * dim, WIDTH, self.draws), Dense(WIDTH, WIDTH, self.draws)
         self.last = Dense(WIDTH, 1, self.draws)
+        # It starts from MF's scores as well as its table: two units carry the inner product's two signs.
+        first, second, last = (layer.weight.detach() for layer in (self.first, self.second, self.last))
+        first[:, :2], second[:, :2], last[:] = 0, 0, 0
+        for unit, sign in enumerate((1, -1)):
+            first[2 * dim :, unit], second[unit, unit], last[unit] = sign, 1, sign
 
     def forward(self) -> Tensor:
         return self.inputs()

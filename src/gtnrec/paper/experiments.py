@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from gtnrec.fitting.recipes import settings_for
@@ -22,10 +23,10 @@ class Experiment:
     plot: Plot
 
 
-def trial(model: str, repeat: int = 0, probed: bool = False, **changes: Any) -> Trial:
+def trial(model: str, repeat: int = 0, probed: bool = False, recipe: str = "bpr", **changes: Any) -> Trial:
     """The model's own settings, at the 64 dimensions of the paper's baselines."""
     size: dict[str, Any] = {} if model == "multvae" else {"dim": 64}
-    return Trial(model, replace(settings_for(model, "bpr"), **size | changes), repeat, probed)
+    return Trial(model, replace(settings_for(model, recipe), **size | changes), repeat, probed)
 
 
 def experiments() -> dict[str, Experiment]:
@@ -66,9 +67,15 @@ def experiments() -> dict[str, Experiment]:
             Plot("dim", ranks=True),
         ),
         "equal": Experiment(
-            [trial(model, repeat, dim=dim) for dim in (64, 256) for model in PAIR for repeat in range(3)],
-            lambda run: [{"seed": run["seed"]} | _result(run, "dim")],
-            Plot("dim", ranks=True),
+            [
+                trial(model, repeat, recipe=recipe, dim=dim)
+                for recipe, dim, model, repeat in product(("bpr", "softmax"), (64, 256), PAIR, range(3))
+            ],
+            lambda run: [
+                {"recipe": "{loss}, d {dim}".format(**run["settings"]), "seed": run["seed"]}
+                | _result(run, "dim")
+            ],
+            Plot("recipe", ranks=True),
         ),
         "ssl": Experiment(
             [trial(model, epochs=SSL_EPOCHS, ssl=ssl) for model in PAIR for ssl in (False, True)],

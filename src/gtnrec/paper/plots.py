@@ -43,8 +43,8 @@ class Plot:
             bars.plot.barh(ax=axes, color=["C0", "0.7"], ylabel="", xlabel=NAMES[self.y]).invert_yaxis()
         else:
             for colour, (name, rows) in enumerate(table.groupby(self.lines, sort=False)):
-                means = rows.groupby(self.x)[shown].mean()
-                x = [f"{value:g}" for value in means.index] if self.ranks else means.index
+                means = rows.groupby(self.x, sort=False)[shown].mean()
+                x = means.index.astype(str) if self.ranks else means.index
                 label = name if self.lines == "model" else f"{NAMES[self.lines]} = {name:g}"
                 for column, style, text in zip(
                     shown, (".-", ".--"), (label, f"{label}, paper"), strict=False

@@ -49,11 +49,16 @@ class Checkpoints:
     def save_if_due(self, epoch: int, state: list[Tensor]) -> None:
         if not any(self.shard.opinions(time.monotonic() - self.last >= self.seconds)):
             return
-        make_folder(self.folder)
-        store.write(self._path(epoch), {str(n): x.detach().cpu().numpy() for n, x in enumerate(state)}, {})
-        self.shard.opinions(None)  # the older file stays until every process has the newer
-        for path in set(self._files()) - {self._path(epoch)}:
-            path.unlink()
+        try:
+            make_folder(self.folder)
+            store.write(
+                self._path(epoch), {str(n): x.detach().cpu().numpy() for n, x in enumerate(state)}, {}
+            )
+        except InputError as error:  # losing the fit over its safeguard would be worse
+            self.voice.say(f"Going on without a new checkpoint. {error}")
+        if all(self.shard.opinions(self._path(epoch) in self._files())):
+            for older in set(self._files()) - {self._path(epoch)}:
+                older.unlink()
         self.last = time.monotonic()
 
     def _path(self, epoch: int | str) -> Path:
