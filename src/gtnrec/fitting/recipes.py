@@ -26,8 +26,11 @@ BPR = Training(
     spread=0.1,
     decay=0.0,
     l2=2.5e-4,
+    ssl_weight=0.01,
     momentum=0.7,
 )
+# The filter shrinks its input less than LightGCN's mean does, and wants less of a penalty.
+GTN = replace(BPR, l2=1e-4)
 # With no graph to smooth it, MF needs a far stronger penalty.
 MF = replace(BPR, epochs=40, lr=0.1, l2=1e-2)
 # What GC-MC, NGCF and NeuCF start from.
@@ -57,4 +60,4 @@ BASELINES = {
 def settings_for(model: str, recipe: str | None) -> Training:
     if recipe == "softmax":
         return SOFTMAX
-    return MF if model == "mf" else BASELINES.get(model, BPR)
+    return {"gtn": GTN, "mf": MF, **BASELINES}.get(model, BPR)

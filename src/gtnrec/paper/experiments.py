@@ -24,9 +24,14 @@ class Experiment:
 
 
 def trial(model: str, repeat: int = 0, probed: bool = False, recipe: str = "bpr", **changes: Any) -> Trial:
-    """The model's own settings, at the 64 dimensions of the paper's baselines."""
+    """At the paper's baselines' 64 dimensions. GTN takes LightGCN's settings, so only the filter differs."""
     size: dict[str, Any] = {} if model == "multvae" else {"dim": 64}
-    return Trial(model, replace(settings_for(model, recipe), **size | changes), repeat, probed)
+    return Trial(
+        model,
+        replace(settings_for("lightgcn" if model == "gtn" else model, recipe), **size | changes),
+        repeat,
+        probed,
+    )
 
 
 def experiments() -> dict[str, Experiment]:
@@ -44,7 +49,7 @@ def experiments() -> dict[str, Experiment]:
         ),
         "epochs": Experiment(probed, lambda run: run["epochs"], Plot("epoch")),
         "overall": Experiment(
-            [*map(trial, BASELINES), trial("gtn", dim=256)],
+            [*map(trial, BASELINES), Trial("gtn", settings_for("gtn", "bpr"))],
             lambda run: [_result(run, "dim") | published.accuracy(run["data"], run["model"])],
             Plot("model", beside="paper_recall"),
         ),
