@@ -172,7 +172,7 @@ def main():
             shape = prepare(SIZES[size])
             users = itertools.cycle(range(shape[0]))
             (python, scores), (peer, recall) = ours_in_python(users), peer_in_python(users, shape)
-            report(log=size, recall=scores["recall"], peer_recall=recall)
+            report(log=size, recall=scores["recall"], peer_recall=float(recall))
             served = ours_over_http(users)
             for name, line in COMMANDS.items():
                 row = {"python": python.get(name), "peer_python": peer.get(name), "http": served.get(name)}

@@ -67,9 +67,8 @@ class Holdout:
 
     def counts(self) -> dict[str, int]:
         """The test users, and what no list could have found."""
-        user, item = self.users[self.wanted.owners()], self.wanted.column
-        width = np.int64(len(self.train.items))
-        seen = np.isin(user * width + item, self.train.edge_user * width + self.train.edge_item) & (item >= 0)
+        item = self.wanted.column
+        seen = self.train.edges.select(self.users).holds(self.wanted.owners(), item)
         return {
             "users": len(self.users) + self.unknown_users,
             "unknown_users": self.unknown_users,

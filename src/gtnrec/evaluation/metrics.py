@@ -7,7 +7,7 @@ from gtnrec.rows import Rows
 
 def hits(lists: np.ndarray, wanted: Rows) -> np.ndarray:
     """Whether each listed item is among its row's wanted items."""
-    return np.isin((np.arange(len(lists))[:, None] << 32) + lists, wanted.keys()) & (lists >= 0)
+    return wanted.holds(np.arange(len(lists))[:, None], lists)
 
 
 def per_user(hit: np.ndarray, wanted: np.ndarray, k: int) -> dict[str, np.ndarray]:

@@ -16,7 +16,8 @@ from gtnrec.models import MODELS
 from gtnrec.training import cluster
 
 LIBRARIES = 500e6
-BYTES_A_PAIR = {"auto": 150, "other": 110}
+BYTES_A_PAIR = {"auto": 130, "other": 110}
+STUDY, STUDY_AN_ITEM_PAIR = 500e6, 28  # cleaning and EASE, but for `quick`
 # Float32 tables of nodes × d alive at the peak of a step, and more for each layer.
 TABLES = {"gcmc": (12, 0), "ngcf": (8, 10), "dgcf": (10, 14), "multvae": (10, 0)}
 PLAIN_TABLES, SSL_TABLES = (7, 0), (14, 0)
@@ -27,6 +28,8 @@ def estimate(log: Interactions, job: Job) -> tuple[float, float]:
     """Bytes for the log and the libraries, and bytes for the tables that training keeps."""
     run = job.run
     fixed = LIBRARIES + len(log) * BYTES_A_PAIR["auto" if run.recipe == "auto" else "other"]
+    if run.recipe == "auto" and run.effort != "quick":
+        fixed += min(STUDY, STUDY_AN_ITEM_PAIR * len(log.items) ** 2)
     if run.model not in MODELS:
         return fixed, 0
     settings = job.training(
