@@ -103,6 +103,7 @@ class Training(_Checked):
     )
     lr: float = option(0.02, "The first learning rate.", within=(1e-12, 1e30))
     schedule: str = option("cosine", "How the learning rate falls.", choices=("cosine", "constant"))
+    momentum: float = option(0.5, "Adam's first beta.", within=(0.0, 0.9999))
     dropout: float = option(0.0, "The share of entries dropped in training.", within=(0.0, 0.99))
     l2: float = option(1e-4, "The weight of bpr's penalty on the batch's rows.", within=(0.0, 1e30))
     bpr_negatives: int = option(
@@ -114,7 +115,6 @@ class Training(_Checked):
     steps_per_epoch: int = 4  # without a batch size; a constant number of steps keeps training linear
     spread: float = 0.05  # of the initial embeddings
     decay: float = 0.25  # AdamW's
-    momentum: float = 0.5
     # softmax
     negatives: int = 8192
     negative_power: float = 0.75  # negatives are drawn in proportion to degree to this power

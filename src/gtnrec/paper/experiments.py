@@ -77,7 +77,7 @@ def experiments() -> dict[str, Experiment]:
                 for recipe, dim, model, repeat in product(("bpr", "softmax"), (64, 256), PAIR, range(3))
             ],
             lambda run: [
-                {"recipe": "{loss}, d {dim}".format(**run["settings"]), "seed": run["seed"]}
+                {"recipe": "{loss} {dim}".format(**run["settings"]), "seed": run["seed"]}
                 | _result(run, "dim")
             ],
             Plot("recipe", ranks=True),
