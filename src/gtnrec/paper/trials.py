@@ -40,7 +40,10 @@ def record_of(trial: Trial, data: DataSet, job: Job, folder: Path, may_train: bo
     job = replace(job, run=replace(job.run, seed=job.run.seed + trial.repeat))
     key = {"checksums": data.checksums, "model": trial.model, "seed": job.run.seed}
     key |= {"settings": asdict(trial.settings)}
-    path = folder / f"{trial.model}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]}.json"
+    path = (
+        folder
+        / f"{trial.model}-{hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:12]}.json"
+    )
     if path.exists() and ("epochs" in (record := json.loads(path.read_bytes())) or not trial.probed):
         return record
     if not may_train:
