@@ -10,7 +10,7 @@ import pandas as pd
 from gtnrec.data.database import database, literal
 from gtnrec.data.interactions import Interactions
 from gtnrec.errors import InputError
-from gtnrec.files import atomic_path
+from gtnrec.files import atomic_path, make_folder
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.rows import Rows
 
@@ -29,10 +29,7 @@ def export(log: Interactions, scorer: Scorer, folder: Path) -> str:
         users, items = np.insert(users, users.shape[1], 1, 1), np.column_stack([items, scorer.bias])
     names = {} if log.item_names is None else {"item_name": log.item_names}
     statement = _statement(scorer, np.flatnonzero(served), users.shape[1])
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    make_folder(folder)
     with ExitStack() as stack:  # no file is replaced until all three are written
         paths = [stack.enter_context(atomic_path(folder / name)) for name in FILES]
         _write({"user_id": log.users.ids[served]}, users[served], paths[0])

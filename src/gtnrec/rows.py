@@ -37,11 +37,9 @@ class Rows(NamedTuple):
 
     def holds(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Whether there is an entry at each row and column. A column of -1 has none."""
-        # np.isin hashes both sides, which takes ten times as long as searching the sorted keys.
-        keys, asked = (
-            np.append(np.sort(self.keys()), np.iinfo(np.int64).max),
-            (rows.astype(np.int64) << 32) + columns,
-        )
+        # np.isin is several times slower than searching the sorted keys.
+        keys = np.append(np.sort(self.keys()), np.iinfo(np.int64).max)
+        asked = (rows.astype(np.int64) << 32) + columns
         return (keys[np.searchsorted(keys, asked)] == asked) & (columns >= 0)
 
     def keys(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """`gtnrec reproduce`: run what is missing, then write each experiment's table and plot."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,6 @@ def _table(
 ) -> pd.DataFrame:
     rows = []
     for trial in experiment.trials:
-        trial = replace(trial, settings=job.training(trial.settings))
         if record := record_of(trial, dataset, job, runs, may_train=trial.model in models):
             rows += [{"model": trial.model} | row for row in experiment.rows(record | {"data": dataset.name})]
     return pd.DataFrame(rows)

@@ -58,10 +58,8 @@ class Bpr(Loss):
         weight = self.weight[edges] / (edges.numel() * others.shape[1])
         for_own, for_other = pairwise_gradients(own.detach(), unseen, weight)
         uses = torch.bincount(items.flatten(), minlength=len(output)).float()
-        uses[users], uses[others.flatten()] = (
-            float(self.each),
-            uses[others.flatten()] + edges.numel() / others.numel(),
-        )
+        uses[users] = self.each
+        uses[others.flatten()] += edges.numel() / others.numel()
         uses *= self.settings.l2 / edges.numel()
         total = (own * for_own).sum() + (other * for_other).sum() + model.penalty(output)
         (total + uses @ squares / 2 if model.l2_on_output else total).backward()
