@@ -46,7 +46,8 @@ def main():
     for name in given.sets:
         log = read_log(logs[name])[0]
         job = plan({"clean": False}, Voice(quiet=True))[1]
-        stage, holdout, _ = prepare(holdout_for(log, 0), job, effort)
+        holdout = holdout_for(log, 0)
+        stage = prepare(holdout, job, effort)[0]
         settings = starting_settings(log, effort)
         signals = stage.signals(embed(stage.clean, job, settings, ""))
         row = {

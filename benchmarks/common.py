@@ -100,7 +100,7 @@ def fit(log, **options):
 
 
 def scorer_accuracy(scorer, train, test):
-    holdout = Holdout.of(train, test)
+    holdout = Holdout.of(train, test).known()
     return holdout.score(scorer.stream(holdout.users, 20), 20).means()
 
 

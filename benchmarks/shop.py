@@ -44,7 +44,7 @@ def update(name, log, test, folder, seed):
 
 def left_out(name, trained, test, seed):
     """Each user who was left out comes as a guest, with their training items as the basket."""
-    log, holdout = trained.log, Holdout.of(trained.log, read_log(test)[0])
+    log, holdout = trained.log, Holdout.of(trained.log, read_log(test)[0]).known()
     chosen = np.random.default_rng(seed).permutation(len(holdout.users))[: int(SHARE * len(log.users))]
     holdout = holdout.select(np.sort(chosen))
     model = fit(log.select(~np.isin(log.user, holdout.users)), seed=seed)

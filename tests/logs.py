@@ -1,17 +1,33 @@
 """Small logs that several test files use."""
 
+import os
+
+import numpy as np
 import pandas as pd
 
 from gtnrec.data.shop import generate_shop
 
-TINY = {"quiet": True, "dim": 32, "epochs": 3}
+# `make test-seeds` runs the statistical tests with 20 values of this, for logs and fits alike.
+SEED = int(os.environ.get("GTNREC_TEST_SEED", "0"))
+TINY = {"quiet": True, "dim": 32, "epochs": 3, "seed": SEED}
+POPULARITY = {"quiet": True, "model": "popularity"}
 
 
 def shop_split(customers=400):
     """A generated shop without its times, and a random fifth of its rows held out."""
-    orders = generate_shop(customers).drop(columns="timestamp")
-    test = orders.sample(frac=0.2, random_state=0)
+    return held_out(generate_shop(customers, SEED).drop(columns="timestamp"))
+
+
+def held_out(orders):
+    test = orders.sample(frac=0.2, random_state=SEED)
     return orders.drop(test.index), test
+
+
+def promotions(orders, share=0.4):
+    """Twelve more products, each bought by this share of the customers, whatever their tastes."""
+    customers = orders["customer_id"].unique()
+    customer, product = np.nonzero(np.random.default_rng(SEED).random((len(customers), 12)) < share)
+    return pd.DataFrame({"customer_id": customers[customer], "product_id": [f"promo{n}" for n in product]})
 
 
 def frame(*rows, columns=("user_id", "item_id")):
@@ -20,3 +36,16 @@ def frame(*rows, columns=("user_id", "item_id")):
 
 def pairs(table):
     return set(zip(table.iloc[:, 0], table.iloc[:, 1], strict=True))
+
+
+def events(log):
+    """A log's events as (user id, item id), in its order."""
+    return list(zip(log.users.ids[log.user].tolist(), log.items.ids[log.item].tolist(), strict=True))
+
+
+def times(log):
+    return [str(time) for time in pd.to_datetime(log.time, unit="us")]
+
+
+def assert_same_lists(model, other, **how):
+    pd.testing.assert_frame_equal(model.recommend(**how), other.recommend(**how), check_exact=True)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.evaluation import ranking_metrics_at_k, train_test_split
-from logs import shop_split
+from logs import SEED, shop_split
 from scipy import sparse
 
 import gtnrec
@@ -49,9 +49,10 @@ def test_it_answers_as_implicit_does_from_the_same_factors(model, call):
     np.testing.assert_allclose(scores, their_scores, atol=1e-5, strict=True)
 
 
+@pytest.mark.statistical
 def test_implicits_evaluator_agrees_with_ours_on_the_default_model():
     with pytest.warns(UserWarning, match="ignores iterations, regularization"):
-        model = GTN(32, regularization=0.1, iterations=15, epochs=3)
+        model = GTN(32, regularization=0.1, iterations=15, epochs=3, random_state=SEED)
     model.fit(TRAIN, show_progress=False)
     theirs, ours = (
         ranking_metrics_at_k(model, TRAIN, TEST, K=10, show_progress=False),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from logs import frame
+from logs import SEED, frame
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
@@ -18,7 +18,7 @@ from gtnrec.reliability.assess import assess
 from gtnrec.reliability.trend_weight import trend_weight
 from gtnrec.rows import Rows
 
-ORDERS = generate_shop(1500)
+ORDERS = generate_shop(1500, SEED)
 DENSE = (np.random.default_rng(0).random((25, 18)) < 0.3).astype(np.float32)
 EDGES = Rows.of(sparse.csr_array(DENSE))
 VECTORS = np.random.default_rng(1).normal(size=(25 + 18, 6)).astype(np.float32)
@@ -57,18 +57,20 @@ def test_the_trend_weight_is_the_papers_and_finite_where_the_ends_agree():
     assert agreeing.min() > expected.max()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_of_noise_is_found(kind):
-    log, added = add_noise(read_log(ORDERS)[0], kind, 0.3)
-    reliability = assess(log, 0).reliability(log.edge_item)
+    log, added = add_noise(read_log(ORDERS)[0], kind, 0.3, SEED)
+    reliability = assess(log, SEED).reliability(log.edge_item)
     assert roc_auc_score(~added, reliability) > 0.92  # a sixth of random picks fall in the user's own aisles
     assert np.mean(reliability[added] < 0.5) > 0.5
 
 
+@pytest.mark.statistical
 def test_a_clean_log_with_light_users_and_rare_items_is_left_alone():
     light = ORDERS.sample(400, random_state=0).assign(customer_id=lambda rows: "new" + rows.index.astype(str))
     rare = ORDERS.sample(400, random_state=1).assign(product_id=lambda rows: "rare" + rows.index.astype(str))
-    table = gtnrec.audit(pd.concat([ORDERS, light, rare]), quiet=True)
+    table = gtnrec.audit(pd.concat([ORDERS, light, rare]), quiet=True, seed=SEED)
     assert list(table)[:5] == ["user_id", "item_id", "reliability", "suspect", "trend_weight"]
     assert table["reliability"].between(0, 1).all()
     assert table["suspect"].mean() < 0.02
@@ -83,10 +85,11 @@ def test_a_log_too_small_to_judge_is_refused():
 
 @pytest.fixture(scope="module")
 def noisy():
-    orders = with_planted_noise(ORDERS)
+    orders = with_planted_noise(ORDERS, SEED)
     return orders.assign(product_name="<script>" + orders["product_name"])
 
 
+@pytest.mark.statistical
 def test_the_command_writes_pairs_bots_and_bait(noisy, run, tmp_path):
     noisy.to_csv("log.csv", index=False)
     told = run("audit log.csv -o pairs.parquet --users users.csv --items items.csv").err

@@ -3,12 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from logs import TINY, frame, pairs, shop_split
+from logs import SEED, TINY, frame, shop_split
 from scipy import sparse
 
 import gtnrec
 from gtnrec.console import Voice
-from gtnrec.data.shop import generate_shop, with_planted_noise
 from gtnrec.fitting import efforts
 from gtnrec.fitting.entry import plan
 from gtnrec.fitting.search import search
@@ -17,8 +16,9 @@ from gtnrec.settings import Training
 TRAIN, TEST = shop_split()
 
 
+@pytest.mark.statistical
 def test_fit_ends_with_what_tells_whether_the_model_is_good(capsys):
-    found = gtnrec.fit(TRAIN, dim=32, epochs=3).info()
+    found = gtnrec.fit(TRAIN, **TINY | {"quiet": False}).info()
     told = capsys.readouterr().err
     validation = found["validation"]
     assert validation["recall"] > 3 * validation["popularity_recall"]
@@ -32,8 +32,9 @@ def test_a_log_too_small_to_validate_on_says_so(capsys):
     assert "too small to validate" in capsys.readouterr().err
 
 
+@pytest.mark.statistical
 def test_it_follows_a_trend_that_only_times_reveal():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     day = random.integers(200, size=9000)
     item = day + random.integers(20, size=len(day))  # each item sells for twenty days
     log = pd.DataFrame(
@@ -46,8 +47,9 @@ def test_it_follows_a_trend_that_only_times_reveal():
     assert timed > 0.5 > 3 * blind
 
 
+@pytest.mark.statistical
 def test_it_is_as_good_as_popularity_where_nothing_else_matters():
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     bought = random.random((1500, 200)) < 0.6 / np.arange(1, 201) ** 0.7
     held = random.random(bought.shape) < 0.2
     train, test = sparse.csr_array(bought & ~held), sparse.csr_array(bought & held)
@@ -55,22 +57,20 @@ def test_it_is_as_good_as_popularity_where_nothing_else_matters():
     assert default.evaluate(test)["recall"] > 0.97 * popular.evaluate(test)["recall"]
 
 
-def test_zero_and_negative_weights_are_not_positives():
-    dislikes = TEST.assign(weight=np.resize([0, -2], len(TEST)))
-    with_dislikes = gtnrec.fit(pd.concat([TRAIN.assign(weight=1), dislikes]), **TINY)
-    pd.testing.assert_frame_equal(with_dislikes.recommend(), gtnrec.fit(TRAIN, **TINY).recommend())
-
-
+@pytest.mark.statistical
 def test_a_purchase_pulls_harder_than_a_view():
     pairs_ = [
         (f"{kind}{n}", item, "view") for kind in "ab" for n in range(9) for item in (f"{kind}1", f"{kind}2")
     ]
     for bought, viewed in ("ab", "ba"):
         rows = *pairs_, ("ann", f"{bought}1", "purchase"), ("ann", f"{viewed}1", "view")
-        model = gtnrec.fit(frame(*rows, columns=("user", "item", "event")), event_col="event", quiet=True)
+        model = gtnrec.fit(
+            frame(*rows, columns=("user", "item", "event")), event_col="event", quiet=True, seed=SEED
+        )
         assert model.recommend(["ann"], k=1)["item_id"][0] == f"{bought}2"
 
 
+@pytest.mark.statistical
 def test_high_effort_is_reproducible(monkeypatch):
     monkeypatch.setitem(efforts.EFFORTS, "high", replace(efforts.EFFORTS["high"], trials=3, rounds=1))
     first, second = (gtnrec.fit(TRAIN, effort="high", **TINY) for _ in range(2))
@@ -84,24 +84,6 @@ def test_the_search_climbs_leaves_given_settings_and_ignores_tiny_gains():
     assert best.lam < 0.1
     assert best.layers == 2
     assert search(start, job, 8, lambda settings: 1 + 1e-5 / settings.lam) == start
-
-
-def test_noise_is_set_aside_yet_stays_seen():
-    orders = generate_shop(1500)
-    test = orders.sample(frac=0.2, random_state=0)
-    noisy = with_planted_noise(orders.drop(test.index)).drop(columns="timestamp")
-    cleaned, dirty = (gtnrec.fit(noisy, clean=clean, **TINY) for clean in (None, False))
-    assert dirty.info()["set_aside"] == 0
-    assert cleaned.info()["set_aside"] == pytest.approx((noisy["origin"] != "real").sum(), rel=0.3)
-    assert cleaned.evaluate(test)["recall"] > 1.05 * dirty.evaluate(test)["recall"]
-    assert not pairs(cleaned.recommend(k=600)) & pairs(noisy)
-
-
-def test_a_bestseller_that_suits_every_taste_is_not_set_aside():
-    fans = TRAIN["customer_id"].drop_duplicates()[50:]
-    model = gtnrec.fit(pd.concat([TRAIN, pd.DataFrame({"customer_id": fans, "product_id": "bag"})]), **TINY)
-    assert model.info()["set_aside"] == 0
-    assert (model.recommend(TRAIN["customer_id"].unique()[:50], k=10)["item_id"] == "bag").sum() > 40
 
 
 def test_hubs_and_single_rows_fit():

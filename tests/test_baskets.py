@@ -18,7 +18,7 @@ KINDS = {
     "auto": TINY,
     "softmax": TINY | {"recipe": "softmax"},
     "bpr": TINY | {"model": "lightgcn", "epochs": 20},
-    "multvae": {"quiet": True, "model": "multvae", "dim": 32, "epochs": 20},
+    "multvae": TINY | {"model": "multvae", "epochs": 20},
     "ease": {"quiet": True, "model": "ease"},
 }
 
@@ -40,7 +40,7 @@ def timed():
     model = gtnrec.fit(orders, **TINY, clean=False)
     mix, clock = Mix(*[0.3] * 6, 0.0, *[0.2] * 6), Clock(*[float(np.ptp(model.log.time)) / 8] * 2)
     vectors = model.scorer.user_vectors, model.scorer.item_vectors
-    scorer = mix.scorer(Signals.of(model.log, *vectors, {"paths": paths(model.log)}, clock))
+    scorer = mix.scorer(Signals.of(model.log, model.log.edges, *vectors, {"paths": paths(model.log)}, clock))
     return replace(model, scorer=scorer, record=model.record | {"mix": vars(mix), "clock": vars(clock)})
 
 
@@ -48,6 +48,7 @@ def items_of(log, user):
     return log.loc[log["customer_id"] == user, "product_id"].tolist()
 
 
+@pytest.mark.statistical
 def test_users_left_out_of_training_are_served_well_from_their_items(model):
     def found(user, basket):
         return model.recommend([user], k=20, basket=basket)["item_id"].isin(items_of(TEST, user)).sum()
@@ -56,6 +57,7 @@ def test_users_left_out_of_training_are_served_well_from_their_items(model):
     assert from_basket > 2 * sum(found(user, None) for user in OUT)
 
 
+@pytest.mark.statistical
 def test_a_basket_steers_a_known_user_and_is_not_listed(model):
     user, basket = "C0300", items_of(TRAIN, OUT[0])
     guest = model.recommend(basket=basket, k=600)
@@ -113,6 +115,7 @@ def test_the_fallback_is_popular_or_trending():
         gtnrec.fit(log.iloc[:, :2], model="popularity", quiet=True).recommend(["guest"], fallback="trending")
 
 
+@pytest.mark.statistical
 def test_include_seen_lists_staples_first_and_evaluate_scores_that():
     staples = TRAIN.groupby("customer_id").head(1)
     model = gtnrec.fit(pd.concat([TRAIN, *[staples] * 6]), **TINY)
@@ -147,6 +150,7 @@ def test_every_signal_has_its_parts(timed):
     assert set(parts["item_id"].dropna()) == set(own)
 
 
+@pytest.mark.statistical
 def test_the_first_reason_is_the_item_that_goes_with_it():
     rows = [
         (f"{kind}{n}", item) for kind, pair in enumerate([(1, 2), (3, 4)]) for n in range(9) for item in pair

@@ -6,10 +6,10 @@ import sys
 
 import pandas as pd
 import pytest
-from logs import TINY, frame, shop_split
+from logs import SEED, TINY, frame, shop_split
 
 import gtnrec
-from gtnrec.data.shop import AISLES
+from gtnrec.data.shop import AISLES, generate_shop
 
 TRAIN, TEST = shop_split()
 
@@ -93,7 +93,9 @@ def test_a_closed_pipe_ends_quietly(folder):
         assert process.stderr.read() == b""
 
 
-def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run):
+@pytest.mark.statistical
+def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run, monkeypatch):
+    monkeypatch.setattr(generate_shop, "__defaults__", (3000, SEED))
     aisle = {good: name for name, goods in AISLES.items() for good in goods.split(", ")}
 
     def aisles(line):

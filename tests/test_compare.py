@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from logs import SEED
 from scipy import stats
 
 import gtnrec
@@ -14,7 +15,7 @@ from gtnrec.data.shop import generate_shop
 from gtnrec.evaluation.holdout import Holdout, Scores
 from gtnrec.fitting import baselines, recipes
 
-SHOP = generate_shop(200)
+SHOP = generate_shop(200, SEED)
 SHOP["customer_id"] = "<b>" + SHOP["customer_id"]
 SHOP["product_name"] = "<script>alert(1)</script> " + SHOP["product_name"]
 HOLDOUT = Holdout.split_from(read_log(SHOP)[0], 0, 10_000)
@@ -76,6 +77,7 @@ def test_the_verdict_claims_only_what_the_paired_interval_supports(result, gap, 
     assert words in replace(result, table=table).verdict
 
 
+@pytest.mark.statistical
 def test_every_model_beats_popularity_on_a_shop_of_hobbies(result):
     table = result.table.set_index("model")
     assert list(table.index) == NAMES

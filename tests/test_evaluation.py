@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from logs import TINY, frame, shop_split
+from scipy import sparse
 from sklearn.metrics import ndcg_score
 
 import gtnrec
@@ -44,15 +45,22 @@ def test_evaluate_scores_the_lists_that_recommend_gives(model):
     assert result["mean_popularity"] == pytest.approx(popularity)
 
 
-def test_what_no_list_could_find_is_a_counted_miss(model):
+def test_a_stranger_is_scored_on_the_fallback_and_what_no_list_could_find_is_a_counted_miss(model):
     best = model.recommend(["C0001"], k=1)["item_id"][0]
+    popular = model.recommend(["stranger"], k=1)["item_id"][0]
     seen = TRAIN.loc[TRAIN["customer_id"] == "C0001", "product_id"].iloc[0]
-    result = model.evaluate(frame(("C0001", best), ("C0001", seen), ("C0001", "new"), ("stranger", best)))
-    assert result["recall"] == pytest.approx((1 / 3 + 0) / 2)
+    result = model.evaluate(frame(("C0001", best), ("C0001", seen), ("C0001", "new"), ("stranger", popular)))
+    assert result["recall"] == pytest.approx((1 / 3 + 1) / 2)
     counts = {"users": 2, "unknown_users": 1, "unknown_item_pairs": 1, "seen_pairs": 1}
     assert counts.items() <= result.items()
     with pytest.raises(gtnrec.InputError, match="None of the test's users"):
         model.evaluate(frame(("stranger", best)))
+
+
+def test_a_known_user_with_no_history_is_scored_on_the_fallback():
+    train = sparse.csr_array([[0, 0, 1], [0, 1, 1], [0, 0, 0]])
+    test = sparse.csr_array([[0, 0, 0], [0, 0, 0], [0, 0, 1]])
+    assert gtnrec.fit(train, recipe="softmax", **TINY).evaluate(test, k=1)["recall"] == 1
 
 
 def test_a_test_file_may_use_the_logs_column_names_or_plain_ones():

@@ -1,18 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from logs import pairs
+from logs import SEED, pairs
 
 import gtnrec
 from gtnrec.data.features import read_features
+from gtnrec.ranking.mix import Mix
 
 TASTES, USERS, ITEMS = 6, 300, 120
-OPTIONS = {"dim": 16, "epochs": 10, "quiet": True}
+OPTIONS = {"dim": 16, "epochs": 10, "quiet": True, "seed": SEED}
 
 
 def planted():
     """User u takes items of taste u % 6. The last twelve items, and the last six users, have no rows."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     user = np.repeat(np.arange(USERS - 6), 7)
     item = TASTES * random.integers((ITEMS - 12) // TASTES, size=len(user)) + user % TASTES
     return pd.DataFrame({"user_id": user, "item_id": item})
@@ -31,6 +32,7 @@ def described(role, count, kind):
     return pd.DataFrame({f"{role}_id": np.arange(count), **columns})
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -51,10 +53,23 @@ def test_an_item_with_no_interactions_goes_to_users_of_its_taste(tmp_path, kind,
     assert (first["item_id"] % TASTES == first["user_id"] % TASTES).mean() > 0.9
 
 
+@pytest.mark.statistical
 def test_a_user_with_no_interactions_gets_items_of_their_taste():
     model = gtnrec.fit(planted(), user_features=described("user", USERS, "categories"), **OPTIONS)
     lists = model.recommend(range(USERS - 6, USERS), k=5)
     assert (lists["item_id"] % TASTES == lists["user_id"] % TASTES).mean() > 0.8
+
+
+@pytest.mark.statistical
+def test_new_users_get_their_own_lists_where_the_mix_gives_the_vectors_no_weight(monkeypatch):
+    monkeypatch.setattr(
+        "gtnrec.fitting.auto.calibrate", lambda *_: Mix(vectors=-0.3, ease=1, popularity=0.05)
+    )
+    model = gtnrec.fit(planted(), user_features=described("user", USERS, "categories"), **OPTIONS)
+    new = range(USERS - 6, USERS)
+    for each in (model, gtnrec.update(model, planted()[:20], quiet=True)):
+        lists = each.recommend(new, k=5)
+        assert (lists["item_id"] % TASTES == lists["user_id"] % TASTES).mean() > 0.8
 
 
 def test_ids_in_a_text_file_join_a_log_of_integers(tmp_path):

@@ -122,7 +122,7 @@ def test_a_table_holds_rules_for_one_user_and_for_everyone(odd, tmp_path, text):
         (b"bob 7\n", "several cells"),
         (b"NA\n007\n7,12\n", "several cells"),
         (b"who,what\nbob,7\n", "several cells"),
-        (b"item_id,product_id\n7,12\n", "one column called item_id"),
+        (b"sku,product_id\n7,12\n", "one column called item_id"),
         (b"\0\1\2", "binary"),
     ],
 )
@@ -130,6 +130,19 @@ def test_a_file_that_could_be_misread_is_refused(odd, tmp_path, content, cause):
     (path := tmp_path / "deny.csv").write_bytes(content)
     with pytest.raises(gtnrec.InputError, match=cause):
         odd.recommend(deny=path)
+
+
+@pytest.mark.parametrize("spelling", ["17", "17.0"])
+def test_a_table_that_pandas_saved_with_floats_applies_and_unknown_users_are_counted(tmp_path, spelling):
+    model = gtnrec.fit(
+        frame((spelling, "1"), *(("2", item) for item in "2345")), model="popularity", quiet=True
+    )
+    (path := tmp_path / "deny.csv").write_text("user_id,item_id\n17.0,2.0\n17,3\n,4\n99.0,1\n")
+    assert pairs(model.recommend([17, 99], deny=path).astype(str)) == {
+        (spelling, "5"),
+        *(("99", item) for item in "235"),
+    }
+    assert "1 unknown user among them, as '99'" in model.filter(path).summary()
 
 
 def test_a_filter_is_read_once_for_its_own_model(model, odd):

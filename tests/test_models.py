@@ -49,6 +49,7 @@ def model(options):
     return gtnrec.fit(TRAIN, **options)
 
 
+@pytest.mark.statistical
 def test_it_finds_the_planted_tastes(model):
     chance = 20 / TRAIN["product_id"].nunique()
     floor = 1.5 if model.info()["model"] == "popularity" else 5
@@ -101,3 +102,10 @@ def test_a_matrix_may_have_empty_rows_and_columns(options):
     assert lists["fallback"].tolist() == [False, True, False]
     assert lists["item_id"][1] == 1
     assert np.isfinite(lists["score"]).all()
+
+
+def test_an_item_that_no_one_took_is_like_no_other(options):
+    model = gtnrec.fit(sparse.csr_array(np.array([[1, 1, 0, 0], [0, 1, 1, 0]])), **options)
+    if model.info()["model"] != "popularity":
+        lists = model.similar()
+        assert set(lists["target_item_id"]) == set(lists["item_id"]) == {0, 1, 2}

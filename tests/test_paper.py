@@ -129,6 +129,7 @@ def train(data, model, **changes):
     )
 
 
+@pytest.mark.statistical
 def test_neucf_finds_the_planted_tastes_and_lists_unseen_items(folder):
     data = datasets.load(folder, Voice(True))
     model = train(data, "neucf", epochs=30, steps_per_epoch=4)

@@ -128,6 +128,19 @@ def test_two_processes_match_one(tmp_path, monkeypatch):
         )
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--user-col=who"], "no column 'who'"), (["--recipe=softmax", "--lr=1e25"], "diverged")],
+)
+def test_a_users_error_is_told_once_among_several_processes(tmp_path, options, cause):
+    TRAIN.to_csv(tmp_path / "log.csv", index=False)
+    job = torchrun(tmp_path, "-m", "gtnrec", "fit", "log.csv", "-o", "shop.gtn", "--dim=32", *options)
+    errors = job.communicate(timeout=300)[1]
+    assert job.returncode != 0
+    assert errors.count(cause) == 1
+    assert "gtnrec/training" not in errors  # no traceback of ours; torchrun adds its own report
+
+
 def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoints(tmp_path):
     TRAIN.to_csv(tmp_path / "log.csv", index=False)
     options = {"recipe": "bpr", "dim": 32, "epochs": 30, "lr": 0.002}
@@ -155,7 +168,7 @@ def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoint
 
 
 def test_a_fit_that_cannot_fit_in_memory_is_refused_before_training(monkeypatch):
-    monkeypatch.setattr(memory, "ceiling", lambda: memory.LIBRARIES + 20e6)
+    monkeypatch.setattr(memory, "ceiling", lambda: memory.LIBRARIES + 50e6)
     gtnrec.fit(TRAIN, dim=16, epochs=1, quiet=True)
     with pytest.raises(gtnrec.InputError, match=r"needs about 0\.\d GB.*smaller --dim"):
         gtnrec.fit(TRAIN, dim=4096, epochs=100_000, quiet=True)

@@ -125,8 +125,11 @@ def test_get_takes_filters_and_an_empty_allow_list_gives_nothing(client):
         ("{", 422, "JSON"),
         ("[]", 422, "a JSON object"),
         ('{"deny": ["' + "x" * 2**20 + '"]}', 413, "Too Large"),
+        ('{"deny": [' + "null," * 200_000 + "1]}", 422, "at most 50000"),
+        ('{"allow": [' + "null," * 40_000 + "1]}", 422, "body.allow"),
+        ("{" + ",".join(f'"{n}":0' for n in range(50_000)) + "}", 422, "at most 20 parameters"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_bad_requests_are_refused_with_their_cause(client, body, status, cause):
     for content in (body, iter([body.encode()])):  # the second has no stated length
@@ -171,7 +174,8 @@ def test_a_token_guards_all_but_health_and_requests_cannot_widen_the_servers_fil
             assert client.post("/recommendations", json={}, headers=headers).status_code == 401
         client.headers["authorization"] = "Bearer secret"
         assert ids(client.get(route, params={"allow": best[:4]})) == best[2:4]
-        (tmp_path / "deny.csv").write_text(best[2])
+        (tmp_path / "next.csv").write_text(best[2])
+        (tmp_path / "next.csv").replace(tmp_path / "deny.csv")
         wait_for(client, version=2)
         assert ids(client.get(route, params={"k": 3})) == [*best[:2], best[3]]
 
@@ -205,3 +209,39 @@ def test_a_new_model_is_taken_up_under_load_and_a_bad_one_is_not(model, tmp_path
             assert answers == [old] * answers.count(old) + [new] * answers.count(new)
             assert (answers[0], answers[-1]) == (old, new)
         assert client.get("/items/007/similar").status_code == 422
+
+
+def test_denied_items_stay_denied_while_their_file_is_rewritten_or_missing(model, tmp_path):
+    path, deny, route = tmp_path / "shop.gtn", tmp_path / "deny.txt", "/users/nobody/recommendations"
+    first, second, third = model.recommend(["nobody"], k=3)["item_id"]
+    model.save(path)
+    deny.write_text(f'"{first}"\n"{second}"\n')
+    with server(path, "--deny", deny) as client:
+
+        def check_both_stay_denied():
+            for _ in range(10):
+                time.sleep(0.1)
+                assert not {first, second} & set(ids(client.get(route)))
+
+        with deny.open("w") as file:
+            check_both_stay_denied()
+            print(f'"{first}"', file=file, flush=True)
+            check_both_stay_denied()
+        check_both_stay_denied()  # closed, but perhaps only to be appended to
+        deny.write_text("")
+        wait_for(client, version=1, stale=True)
+        deny.unlink()
+        gtnrec.fit(TRAIN, model="popularity", quiet=True).save(path)
+        wait_for(client, version=2, stale=True)
+        check_both_stay_denied()
+        deny.write_text(f'"{third}"\n')
+        wait_for(client, version=3, stale=False)
+        assert ids(client.get(route))[:2] == [first, second]
+
+
+def test_an_item_that_was_returned_is_not_served(model, tmp_path):
+    best = model.recommend(["007"], k=1)["item_id"][0]
+    returned = pd.DataFrame({"customer_id": ["007"], "product_id": [best], "quantity": [-1]})
+    gtnrec.update(model, returned, quiet=True).save(tmp_path / "shop.gtn")
+    with server(tmp_path / "shop.gtn") as client:
+        assert best not in ids(client.get("/users/007/recommendations?k=999&include_seen=true"))

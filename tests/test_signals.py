@@ -60,7 +60,7 @@ def signals():
     log = read_log(generate_shop(80))[0]
     users, items = (np.random.default_rng(n).normal(size=(n, 8)).astype(np.float32) for n in log.shape)
     tables = {"paths": links.paths(log), "ease": links.Ease(log, 1000).table(10.0)}
-    return Signals.of(log, users, items, tables, Clock(1e12, 2e12))
+    return Signals.of(log, log.edges, users, items, tables, Clock(1e12, 2e12))
 
 
 def test_calibration_scores_candidates_as_the_scorer_does(signals):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from logs import frame
+from logs import SEED, frame
 
 from gtnrec.data.noise import KINDS, add_noise
 from gtnrec.data.read import read_log
@@ -10,7 +10,7 @@ from gtnrec.data.shop import generate_shop
 from gtnrec.data.splits import cut_at, split
 
 TIMED = ("user_id", "item_id", "timestamp")
-SHOP = read_log(generate_shop(300))[0]
+SHOP = read_log(generate_shop(300, SEED))[0]
 
 
 def edges(log):
@@ -41,6 +41,7 @@ def test_held_pairs_are_new_and_findable(rows, timed, most_users):
         assert first.max() <= parts.held.time[parts.held.user == user].min()
 
 
+@pytest.mark.statistical
 def test_the_split_is_by_one_time_unless_users_never_return():
     parts = split(SHOP, 0, 1000)
     assert parts.kind == "time"
@@ -50,9 +51,10 @@ def test_the_split_is_by_one_time_unless_users_never_return():
     assert split(read_log(visits.drop(columns="timestamp"))[0], 0, 1000).kind == "random"
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", KINDS)
 def test_noise_adds_new_pairs_of_its_kind_and_marks_them(kind):
-    log, added = add_noise(SHOP, kind, 0.3)
+    log, added = add_noise(SHOP, kind, 0.3, SEED)
     noise = log.select_edges(added)
     assert edges(log.select_edges(~added)) == edges(SHOP)
     assert len(noise) == len(edges(noise)) == round(0.3 * len(SHOP))

@@ -12,6 +12,9 @@ from safetensors.numpy import save_file
 import gtnrec
 from gtnrec import store
 from gtnrec.data.shop import generate_shop
+from gtnrec.files import Access
+
+RELEASED_FORMATS = [1]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +54,7 @@ def test_a_new_process_gives_the_same_lists_without_torch(model, saved):
         (lambda data: b"user_id,item_id\n1,2\n", "not a gtnrec model"),
         (lambda data: data[:-999] + bytes([data[-999] ^ 1]) + data[-998:], "damaged"),
         (lambda data: data.replace(b'"F32"', b'"I32"', 1), "damaged"),
-        (lambda data: data.replace(b'"gtnrec_format":"1"', b'"gtnrec_format":"9"'), "format 9.*Upgrade"),
+        (lambda data: data.replace(b'"gtnrec_format":"2"', b'"gtnrec_format":"9"'), "format 9.*Upgrade"),
     ],
 )
 def test_a_bad_file_is_refused(saved, damage, cause):
@@ -81,7 +84,7 @@ def test_a_failed_save_leaves_the_old_file_whole(model, saved, monkeypatch):
     assert list(saved.parent.iterdir()) == [saved]
 
 
-@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_every_released_format_opens_whole(version):
     path = Path(__file__).parent / "formats" / f"{version}.model"
     model = gtnrec.load(path)
@@ -91,7 +94,7 @@ def test_every_released_format_opens_whole(version):
     assert len(model.log.time) == len(model.log.weight) == len(model.log.user)
 
 
-@pytest.mark.parametrize("version", range(1, store.FORMAT + 1))
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_every_released_format_takes_baskets_reasons_and_updates(version):
     model = gtnrec.load(Path(__file__).parent / "formats" / f"{version}.model")
     user, item, score = model.recommend(k=1).iloc[0, :3]
@@ -100,3 +103,18 @@ def test_every_released_format_takes_baskets_reasons_and_updates(version):
     row = {"user_id": user, "item_id": item, "timestamp": "2030-01-01", "weight": 1}
     updated = gtnrec.update(model, pd.DataFrame([row]), quiet=True)
     assert len(updated.recommend([user], k=99)) == len(model.recommend([user], k=99)) - 1
+
+
+def test_format_1_keeps_its_column_options_and_what_it_set_aside(tmp_path, monkeypatch):
+    arrays, record, *_ = store.read(Path(__file__).parent / "formats" / "1.model")
+    arrays["history.value"][2] = 0
+    record |= {"cleaning_threshold": 0.3, "columns": {"event_col": "kind", "event_weights": "share=2"}}
+    record["log"] = ["Columns: user = 'u', item = 'i', time = \"it's sent\", event = 'kind'."]
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "FORMAT", 1)
+        store.write(tmp_path / "old.gtn", arrays, record, Access())
+    gtnrec.load(tmp_path / "old.gtn").save(tmp_path / "new.gtn")
+    model = gtnrec.load(tmp_path / "new.gtn")
+    assert np.flatnonzero(model.trust == 0).tolist() == [2]
+    assert model.reading.options == {"event_col": "kind", "time_col": "it's sent"}
+    assert model.reading.event_weights == {"share": 2}

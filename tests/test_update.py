@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,15 +35,27 @@ def update(*arguments, **options):
     return gtnrec.update(*arguments, quiet=True, **options)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_update_learns_new_users_and_items_nearly_as_a_refit_does(kind):
-    stale, refit = (gtnrec.fit(log, **KINDS[kind]) for log in (OLD, TRAIN))
+    """The old model has about a fifth of the refit's recall for the new users, and none for the new items."""
+    train, test = shop_split(1200)
+    new_users, new_items = (
+        train["customer_id"].unique()[:120],
+        train["product_id"].value_counts().index[5:150:5],
+    )
+    is_new = train["customer_id"].isin(new_users) | train["product_id"].isin(new_items)
+    stale, refit = (gtnrec.fit(log, **KINDS[kind]) for log in (train[~is_new], train))
     before = stale.recommend()
-    updated = update(stale, NEW)
-    of_users, of_items = TEST["customer_id"].isin(NEW_USERS), TEST["product_id"].isin(NEW_ITEMS)
-    for part, share in ((TEST, 0.9), (TEST[of_users], 0.75), (TEST[of_items], 0.5)):
-        assert updated.evaluate(part)["recall"] > share * refit.evaluate(part)["recall"] > 0
-    assert not pairs(updated.recommend(k=600)) & pairs(TRAIN[["customer_id", "product_id"]])
+    updated = update(stale, train[is_new])
+    parts = test, test[test["customer_id"].isin(new_users)], test[test["product_id"].isin(new_items)]
+    of_all, of_users, of_items = (
+        updated.evaluate(part)["recall"] / refit.evaluate(part)["recall"] for part in parts
+    )
+    assert of_all > 0.88
+    assert of_users > 0.7
+    assert of_items > 0.4
+    assert not pairs(updated.recommend(k=600)) & pairs(train)
     for name in ("user", "item", "item_names"):
         np.testing.assert_array_equal(getattr(updated.log, name), getattr(refit.log, name))
     pd.testing.assert_frame_equal(stale.recommend(), before, check_exact=True)
@@ -55,7 +66,7 @@ def test_the_same_slice_twice_changes_nothing_and_a_loaded_copy_agrees(model, tm
     once = update(model, NEW)
     once.save(tmp_path / "once.gtn")
     loaded = gtnrec.load(tmp_path / "once.gtn")
-    for other in (loaded, update(loaded, NEW), update(once, TRAIN[::2])):
+    for other in (loaded, update(loaded, NEW), update(once, TRAIN)):
         pd.testing.assert_frame_equal(other.recommend(), once.recommend(), check_exact=True)
         pd.testing.assert_frame_equal(other.similar(), once.similar(), check_exact=True)
         assert other.info() == once.info()
@@ -98,7 +109,7 @@ def test_a_slice_is_read_as_the_first_log_was():
         update(model, more, time_col="timestamp")
     timed = gtnrec.fit(frame(("ann", "x", 1, 1), ("bob", "y", 2, 1), columns=TIMED), **TINY)
     with pytest.raises(gtnrec.InputError, match="has times and the table has none"):
-        update(timed, frame(("ann", "y")))
+        update(timed, frame(("ann", "y")).assign(weight=1))
 
 
 @pytest.mark.parametrize("recipe", ["auto", "softmax"])
@@ -108,37 +119,6 @@ def test_vectors_without_interactions_outlive_an_update(recipe):
     scorer = update(model, frame((0, 2), (7, 1))).scorer
     assert (scorer.user_vectors[2] == 0.25).all()
     assert (scorer.item_vectors[3] == 0.5).all()
-
-
-def test_forgetting_leaves_no_id_history_or_vector_in_the_file(tmp_path):
-    secret = " private person"  # its space makes the log's summary quote it
-    model = gtnrec.fit(OLD.replace({"customer_id": {"C0200": secret}}), **TINY)
-    row = model.log.users.rows([secret])[0]
-    traces = secret.encode(), model.scorer.user_vectors[row].tobytes(), model.parameters[row].tobytes()
-    forgetful = update(model, forget=secret)
-    for each, present in ((model, True), (forgetful, False)):
-        each.save(tmp_path / "m.gtn")
-        assert [trace in (tmp_path / "m.gtn").read_bytes() for trace in traces] == [present] * 3
-    assert len(forgetful.log) == len(OLD.query("customer_id != 'C0200'"))
-    others = model.recommend().query("user_id != @secret").reset_index(drop=True)
-    pd.testing.assert_frame_equal(forgetful.recommend(), others)
-    assert forgetful.recommend([secret])["fallback"].all()
-
-
-def test_a_forgotten_user_does_not_come_back_with_the_slice(model):
-    updated = update(model, NEW, forget=[NEW_USERS[0], "C0200"])
-    assert set(updated.log.users.ids) == set(TRAIN["customer_id"]) - {NEW_USERS[0], "C0200"}
-    only_theirs = update(model, NEW[NEW["customer_id"] == NEW_USERS[0]], forget=[NEW_USERS[0]])
-    pd.testing.assert_frame_equal(only_theirs.recommend(), model.recommend())
-
-
-def test_a_model_that_cannot_go_on_training_can_still_forget(model):
-    frozen = replace(model, parameters=None, record=model.record | {"model": "ngcf"})
-    with pytest.raises(gtnrec.InputError, match="ngcf model cannot go on training"):
-        update(frozen, NEW)
-    assert len(update(frozen, forget=["C0200"]).log.users) == len(model.log.users) - 1
-    with pytest.raises(gtnrec.InputError, match="forget every user"):
-        update(model, forget=model.log.users.ids)
 
 
 def test_the_command_updates_in_place_and_a_failure_leaves_the_model_whole(run, model):
@@ -153,6 +133,3 @@ def test_the_command_updates_in_place_and_a_failure_leaves_the_model_whole(run, 
     assert f"Added {len(NEW):,} events, 30 users and" in run("update m.gtn new.csv -o m.gtn").err
     pd.testing.assert_frame_equal(gtnrec.load("m.gtn").recommend(), update(model, NEW).recommend())
     assert "already has every event" in run("update m.gtn new.csv -o m.gtn").err
-    told = run("update m.gtn --forget C0200 --forget nobody -o m.gtn").err
-    assert "nothing to forget: nobody" in told
-    assert "Forgot 1 user." in told

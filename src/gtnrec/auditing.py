@@ -11,9 +11,11 @@ from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
+from gtnrec.files import Access
 from gtnrec.fitting.embedding import embed
 from gtnrec.fitting.entry import plan
 from gtnrec.fitting.job import Job
+from gtnrec.fitting.memory import check_audit_memory
 from gtnrec.fitting.recipes import SOFTMAX
 from gtnrec.reliability.assess import LEAST_NODES, LEAST_PAIRS, SUSPECT_BELOW, assess, can_assess
 from gtnrec.reliability.suspects import verdict
@@ -34,10 +36,11 @@ def audit(source: Any, report: str | Path | None, quiet: bool, given: dict[str, 
     with job.running():
         log, summary = read_log(source, columns)
         job.voice.say(*summary.lines())
+        check_audit_memory(log, job)
         table = audit_log(log, job)
     job.voice.say(*verdict(table))
     if report is not None:
-        page.save(table, summary.lines(), report)
+        page.save(table, summary.lines(), report, Access.of(source, columns.item_names))
     return table
 
 

@@ -20,9 +20,11 @@ from gtnrec.data.splits import RULES
 from gtnrec.data.summary import counted
 from gtnrec.errors import InputError
 from gtnrec.evaluation.holdout import Holdout, Scores
+from gtnrec.files import Access
 from gtnrec.fitting.calibration import LEAST_PAIRS, LEAST_USERS, holdout_for
 from gtnrec.fitting.entry import fit_log, plan
 from gtnrec.fitting.job import Fitted, Job
+from gtnrec.fitting.memory import check_compare_memory
 from gtnrec.recommender import LONGEST_LIST
 from gtnrec.report.samples import LISTED, Sample, draw_samples, draw_users
 from gtnrec.settings import check_number
@@ -50,6 +52,7 @@ class Comparison:
     notes: list[str]  # what a reader must know about the baselines
     setup: list[str] = field(repr=False)  # what was read, and how it was split and run
     samples: list[Sample] = field(repr=False)
+    access: Access = field(repr=False)  # who may read the log, and so the report
 
     @property
     def verdict(self) -> str:
@@ -104,6 +107,7 @@ def compare(source: Any, k: int, quiet: bool, given: dict[str, Any]) -> Comparis
     with job.running():
         log, summary = read_log(source, columns)
         voice.say(*summary.lines())
+        check_compare_memory(log, [own_job for _, own_job in contenders.values()])
         holdout = holdout_for(log, job.run.seed, TEST_USERS)
         if holdout is None:
             raise InputError(
@@ -125,7 +129,8 @@ def compare(source: Any, k: int, quiet: bool, given: dict[str, Any]) -> Comparis
             lists[name] = fitted.scorer.top_k(holdout.users[shown], min(k, LISTED)).items
             del fitted  # two models need never be in memory together
     notes, samples = _notes(findings, holdout.train), draw_samples(holdout, shown, lists)
-    return Comparison(tabulate(scores, seconds), k, notes, [*summary.lines(), *setup], samples)
+    access = Access.of(source, columns.item_names)
+    return Comparison(tabulate(scores, seconds), int(k), notes, [*summary.lines(), *setup], samples, access)
 
 
 def tabulate(scores: dict[str, Scores], seconds: dict[str, float]) -> pd.DataFrame:

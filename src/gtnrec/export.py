@@ -10,7 +10,7 @@ import pandas as pd
 from gtnrec.data.database import database, literal
 from gtnrec.data.interactions import Interactions
 from gtnrec.errors import InputError
-from gtnrec.files import atomic_path, make_folder
+from gtnrec.files import Access, atomic_path, make_folder
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.rows import Rows
 
@@ -18,7 +18,7 @@ FILES = "users.parquet", "items.parquet", "about-vectors.txt"
 SAMPLE_USERS, K = 1000, 20
 
 
-def export(log: Interactions, scorer: Scorer, folder: Path) -> str:
+def export(log: Interactions, scorer: Scorer, folder: Path, access: Access) -> str:
     if not scorer.item_vectors.shape[1]:
         raise InputError(
             "This model has no vectors to export. Fit one that trains them, such as the default."
@@ -31,7 +31,7 @@ def export(log: Interactions, scorer: Scorer, folder: Path) -> str:
     statement = _statement(scorer, np.flatnonzero(served), users.shape[1])
     make_folder(folder)
     with ExitStack() as stack:  # no file is replaced until all three are written
-        paths = [stack.enter_context(atomic_path(folder / name)) for name in FILES]
+        paths = [stack.enter_context(atomic_path(folder / name, access)) for name in FILES]
         _write({"user_id": log.users.ids[served]}, users[served], paths[0])
         _write({"item_id": log.items.ids, **names}, items, paths[1])
         paths[2].write_text(statement + "\n", "utf-8")

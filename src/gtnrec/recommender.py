@@ -1,8 +1,9 @@
 """A fitted model as users hold it: their own ids in, tables out. It needs no torch."""
 
 import copy
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,31 +12,31 @@ import numpy as np
 import pandas as pd
 
 from gtnrec import store
-from gtnrec.data.filters import Filter, listed, read_filter
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.data.filters import Filter, listed, read_rules
 from gtnrec.errors import InputError
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.export import export
+from gtnrec.files import Access, check_output, locked
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.reasons import Reason, reasons
 from gtnrec.ranking.rules import NO_RULES, Rules
-from gtnrec.ranking.scorer import Lists, Scorer
+from gtnrec.ranking.scorer import Lists
 from gtnrec.ranking.tables import Asked, Tables
 from gtnrec.rows import Rows
-from gtnrec.settings import check_number
+from gtnrec.settings import Columns, check_flag, check_names, check_number, options
+from gtnrec.state import ModelState, pack, unpack
 
 LONGEST_LIST = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommender:
+class Recommender(ModelState):
     """Made by `gtnrec.fit` or `gtnrec.load`."""
 
-    log: Interactions
-    scorer: Scorer
-    record: dict[str, Any]  # how it was fitted, as JSON values
-    parameters: np.ndarray | None = None  # E_in, from which training can go on
+    access: Access = field(default_factory=Access)  # who may read its sources, and so what it writes
+    # By path, the header of the file that this model, or one that it was updated from, last read or wrote.
+    files_seen: dict[str, dict[str, str]] = field(default_factory=dict)
+    is_update: bool = False
 
     def recommend(
         self,
@@ -70,6 +71,7 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """The rows of `recommend`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
+        check_flag("include_seen", include_seen)
         self.ranker.fallback(fallback)
         asked = Asked.of(self.log.users, [None] if users is None and basket is not None else users)
         allow, deny, one_basket = self.filter(allow), self.filter(deny), self.basket(basket)
@@ -78,7 +80,7 @@ class Recommender:
         for part in self.scorer.blocks(len(cold), k):
             block = asked.part(part)
             baskets = one_basket and one_basket.select(np.zeros(len(block.rows), np.int64))
-            rules = Rules.of(block.ids(), allow, deny) if allow or deny else NO_RULES
+            rules = self.rules(block.ids(), allow, deny) if allow or deny or self._rejections else NO_RULES
             lists = self.ranker.lists(block.rows, k, baskets, rules, include_seen, fallback)
             yield self._tables.of("user_id", block, lists, cold[part] if labelled else None)
 
@@ -93,14 +95,13 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, in blocks of bounded size."""
         check_number("k", k, 1, LONGEST_LIST)
-        scorer, asked = self.ranker.similarity, self._known_items(items)
+        similarity, asked = self.ranker.similarity, self._known_items(items)
         filters = self.filter(allow), self.filter(deny)
         if any(each and each.users is not None for each in filters):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
-        for block in map(asked.part, scorer.blocks(len(asked.rows), k)):
-            yield self._tables.of(
-                "target_item_id", block, scorer.top_k(block.rows, k, Rules.of((), *filters))
-            )
+        for block in map(asked.part, self.scorer.blocks(len(asked.rows), k)):
+            lists = similarity.lists(block.rows, k, Rules.of((), *filters))
+            yield self._tables.of("target_item_id", block, lists)
 
     def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
         """The parts of one score, largest first: `signal, item_id, contribution`. `user=None` is a guest.
@@ -121,7 +122,15 @@ class Recommender:
 
     def filter(self, source: Any) -> Filter | None:
         """Read an allow or deny list once for many calls: a path, a table, item ids or `{user: item ids}`."""
-        return None if source is None else read_filter(source, self.log.items, self.record["columns"])
+        if isinstance(source, Filter) and source.items is not self.log.items:
+            raise InputError("This filter was read for another model. Read it again with `model.filter`.")
+        if source is None or isinstance(source, Filter):
+            return source
+        return Filter.of(read_rules(source, self.log.items, self.reading.options), self.log)
+
+    def rules(self, users: Sequence[Any], allow: Filter | None = None, deny: Filter | None = None) -> Rules:
+        """What the lists of the users with these ids may hold: never an item that the user rejected."""
+        return Rules.of(users, allow, deny, self._rejections)
 
     def basket(self, items: Iterable[Any] | None) -> Rows | None:
         """One row with those of the items that the model knows, or None if it knows none."""
@@ -138,53 +147,70 @@ class Recommender:
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
+        fallback: str = "popular",
         **columns: Any,
     ) -> dict[str, float]:
-        """Metrics at k on a held-out log, with counts of the test rows that no list could have found."""
-        from gtnrec.data.read import read_like
+        """Metrics at k for the lists that `recommend` gives the users of a held-out log."""
+        from gtnrec.data.read import read_log
 
         check_number("k", k, 1, LONGEST_LIST)
+        check_flag("include_seen", include_seen)
+        check_names(columns, [setting.name for setting in options(Columns)])
+        self.ranker.fallback(fallback)
         allow, deny = self.filter(allow), self.filter(deny)
-        log, _ = read_like(test, self.record["columns"], {"time_col": "none"} | columns)
-        holdout = Holdout.of(self.log, log)
-        if not len(holdout.users):
+        columns.setdefault("time_col", "none")
+        # An excluded item is one that no list can hold, and so a miss.
+        reading = replace(self.reading, excluded=[])
+        log, _ = read_log(test, Columns(**columns), reading, self.log)
+        holdout, ids = Holdout.of(self.log, log), log.users.ids[np.unique(log.user)]
+        if (holdout.users < 0).all():
             raise InputError("None of the test's users is in the model. Check the ids and the user column.")
 
-        def lists(users: np.ndarray) -> Lists:
-            rules = Rules.of(self.log.users.ids[users].tolist(), allow, deny)
-            return self.scorer.lists(self.ranker.queries(users, None, include_seen), k, rules)
+        def lists(part: slice) -> Lists:
+            rules = self.rules(ids[part].tolist(), allow, deny)
+            return self.ranker.lists(holdout.users[part], k, None, rules, include_seen, fallback)
 
-        blocks = ((part, lists(holdout.users[part])) for part in self.scorer.blocks(len(holdout.users), k))
-        return {"k": k, **holdout.score(blocks, k).means(), **holdout.counts()}
+        blocks = ((part, lists(part)) for part in self.scorer.blocks(len(holdout.users), k))
+        return {"k": int(k), **holdout.score(blocks, k).means(), **holdout.counts()}
 
     def export(self, folder: str | Path) -> str:
         """Write the vectors and ids as Parquet. Returns a statement of what part of the score they carry."""
-        return export(self.log, self.scorer, Path(folder))
+        return export(self.log, self.scorer, Path(folder), self.access)
 
     def info(self) -> dict[str, Any]:
         """The model's size, its settings, and what `fit` found."""
         size = {"users": len(self.log.users), "items": len(self.log.items), "pairs": len(self.log.edge_item)}
-        return size | copy.deepcopy(self.record)
+        kept_out = {
+            "excluded_items": len(self.reading.excluded),
+            "forgotten_users": len(self.forgotten.until),
+        }
+        return size | {name: count for name, count in kept_out.items() if count} | copy.deepcopy(self.record)
 
     def save(self, path: str | Path) -> None:
-        """Write one file, atomically. It holds the ids and each user's history."""
-        log, scorer = self.log, self.scorer
-        arrays = {"users": log.users.ids, "items": log.items.ids, "parameters": self.parameters}
-        arrays |= {f"log.{name}": getattr(log, name) for name in _LOG_ARRAYS}
-        arrays |= {name: getattr(scorer, name) for name in _SCORER_ARRAYS}
-        for name in _SCORER_ROWS:
-            arrays |= {f"{name}.{part}": array for part, array in getattr(scorer, name)._asdict().items()}
-        store.write(path, {name: array for name, array in arrays.items() if array is not None}, self.record)
+        """Write one file, atomically. It holds the ids and each user's history.
+
+        An updated model is refused if the file that it came from has changed since, as that would be undone.
+        """
+        check_output(path)
+        real_path = os.path.realpath(path)
+        with locked(path):
+            seen = self.files_seen.get(real_path) if self.is_update else None
+            if seen is not None and store.read_header(path) not in (seen, None):
+                raise InputError(
+                    f"{path} was changed after this model was loaded, and saving would undo that change. "
+                    "Load it again and repeat the update."
+                )
+            self.files_seen[real_path] = store.write(path, *pack(self), self.access)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a saved model."""
-        arrays, record = store.read(path)
-        events: dict[str, Any] = {name: arrays.get(f"log.{name}") for name in _LOG_ARRAYS}
-        log = Interactions(Vocabulary(arrays["users"]), Vocabulary(arrays["items"]), **events)
-        parts: dict[str, Any] = {name: arrays[name] for name in _SCORER_ARRAYS}
-        parts |= {name: Rows(*(arrays[f"{name}.{part}"] for part in Rows._fields)) for name in _SCORER_ROWS}
-        return cls(log, Scorer(**parts), record, arrays.get("parameters"))
+        arrays, record, version, header = store.read(path)
+        return cls(
+            **unpack(arrays, record, version),
+            access=Access.of(path),
+            files_seen={os.path.realpath(path): header},
+        )
 
     def __repr__(self) -> str:
         return "<Recommender {model}: {users:,} users, {items:,} items>".format(**self.info())
@@ -192,7 +218,11 @@ class Recommender:
     @cached_property
     def ranker(self) -> Ranker:
         """The same lists in row numbers."""
-        return Ranker(self.log, self.scorer, self.record)
+        return Ranker(self.log, self.scorer, self.record, self.trust)
+
+    @cached_property
+    def _rejections(self) -> Filter | None:
+        return Filter.of_rejections(self.log, self.scorer.history)
 
     @cached_property
     def _tables(self) -> Tables:
@@ -203,11 +233,6 @@ class Recommender:
         if (asked.rows < 0).any():
             raise InputError(f"The item {asked.part(asked.rows < 0).ids()[0]!r} is not in the model's log.")
         return asked
-
-
-_LOG_ARRAYS = "user", "item", "time", "weight", "item_names"
-_SCORER_ARRAYS = "user_vectors", "item_vectors", "bias"
-_SCORER_ROWS = "history", "neighbours"
 
 
 def _joined(blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:

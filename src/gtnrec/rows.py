@@ -59,6 +59,16 @@ class Rows(NamedTuple):
         entries = np.repeat(self.indptr[rows] - indptr[:-1], lengths) + np.arange(indptr[-1])
         return Rows(indptr, self.column[entries], self.value[entries])
 
+    def union(self, other: "Rows") -> "Rows":
+        """Ones wherever either has an entry."""
+        row, column = np.append(self.owners(), other.owners()), np.append(self.column, other.column)
+        return Rows.of_pairs(row, column, len(self.indptr) - 1)
+
+    def select_columns(self, kept: np.ndarray) -> "Rows":
+        """Only the columns where `kept` is true, numbered anew."""
+        rest = self.keep(kept[self.column])
+        return rest._replace(column=(np.cumsum(kept, dtype=np.int32) - 1)[rest.column])
+
     def keep(self, chosen: np.ndarray) -> "Rows":
         """The entries where `chosen` is true."""
         before = np.concatenate([[0], np.cumsum(chosen)])

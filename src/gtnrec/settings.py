@@ -1,5 +1,6 @@
 """Every setting, declared once. The command line, the docs and the model file take them from here."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from pathlib import Path
@@ -25,16 +26,37 @@ def check_number(name: str, value: Any, low: float, high: float) -> None:
         raise InputError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    """Any text is true to Python, even "false"."""
+    if isinstance(value, str) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
+def check_names(given: Iterable[str], known: list[str]) -> None:
+    if unknown := sorted(set(given).difference(known)):
+        raise InputError(f"There is no option {unknown[0]!r} here. The options are {', '.join(known)}.")
+
+
 class _Checked:
+    """Refuses a value of the wrong kind, and turns NumPy's values into plain ones, which can be saved."""
+
     def __post_init__(self) -> None:
         for setting in options(self):
             value, name = getattr(self, setting.name), "--" + setting.name.replace("_", "-")
             choices, within = setting.metadata["choices"], setting.metadata["within"]
-            if value is not None and choices and value not in choices:
+            if value is None:
+                continue
+            if choices and value not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-            if value is not None and within:
+            if within:
                 check_number(name, value, *within)
-                object.__setattr__(self, setting.name, type(within[0])(value))  # NumPy numbers become plain
+                value = type(within[0])(value)
+            elif setting.type in (bool, bool | None):
+                check_flag(setting.name, value)
+                value = bool(value)
+            elif setting.type in (str, str | None) and not isinstance(value, Mapping):
+                value = str(value)
+            object.__setattr__(self, setting.name, value)
 
 
 @dataclass(frozen=True)
@@ -59,7 +81,7 @@ class Run(_Checked):
 
 
 @dataclass(frozen=True)
-class Columns:
+class Columns(_Checked):
     """How to read a log."""
 
     user_col: str | None = option(None, "The column of user ids. Default: found by name.")
@@ -71,6 +93,8 @@ class Columns:
     event_weights: str | None = option(None, "A weight for each event type, as 'view=1,cart=3,purchase=5'.")
     item_name_col: str | None = option(None, "The column of product names.")
     item_names: Path | None = option(None, "A table of item ids and their names.")
+    exclude: Path | None = option(None, "A list of items never to learn from or list. The model keeps it.")
+    keep_charges: bool | None = option(None, "Whether postage, fees and the like are items. Default: no.")
 
 
 @dataclass(frozen=True)

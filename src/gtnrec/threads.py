@@ -4,6 +4,7 @@ Kernels are serial and release the GIL; they run side by side on the pool here. 
 abort under concurrent callers, die in forked children and reset torch's thread count.
 """
 
+import math
 import os
 import sys
 import threading
@@ -18,7 +19,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Between its own calls, torch's OpenMP pool would otherwise spin on the cores that kernels need.
-# It reads this once, when torch is first imported.
+# It reads this once, when it is loaded, which another library may have done already.
+OPENMP_MAY_SPIN = "OMP_WAIT_POLICY" not in os.environ
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # Huge pages for its large tensors, on Linux: a fresh one's page faults cost more than its arithmetic.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
@@ -29,15 +31,19 @@ _blas_turn = threading.RLock()
 
 def count() -> int:
     """The threads that the current call may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _budget.get() or cores or 1
+    return _budget.get() or min(_cores(), _container_cores())
 
 
 @contextmanager
 def limit(threads: int | None) -> Iterator[None]:
-    """Hold every library that is loaded by now to `threads`, and restore each afterwards."""
+    """Hold every library that is loaded by now to `threads`, and restore each afterwards.
+
+    None leaves them as they are, unless a container allows fewer cores than they see.
+    """
     from threadpoolctl import threadpool_limits
 
+    if threads is None and _container_cores() < _cores():
+        threads = count()
     with ExitStack() as stack:
         if threads is not None:
             stack.callback(_budget.reset, _budget.set(threads))
@@ -69,6 +75,18 @@ def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         return [copy_context().run(alone, parts[0]), *(future.result() for future in futures)]
     finally:
         wait(futures)  # no kernel may still be writing once the caller goes on
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _container_cores() -> int:
+    """What a quota, such as that of `docker --cpus`, allows."""
+    import proclimits
+
+    return math.ceil(proclimits.get_cpu_limit() or sys.maxsize)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""`update`: add a slice of the log to a model, and forget users."""
+"""`update`: add a slice of the log to a model, forget users, and exclude items."""
 
 import time
 from dataclasses import replace
@@ -10,12 +10,15 @@ from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.filters import listed
 from gtnrec.data.interactions import Interactions
-from gtnrec.data.merge import merge, with_users
-from gtnrec.data.read import read_like
-from gtnrec.data.summary import counted
+from gtnrec.data.merge import digest, merge
+from gtnrec.data.read import read_excluded, read_slice
+from gtnrec.data.reading import Reading
+from gtnrec.data.summary import counted, some_of
 from gtnrec.errors import InputError
+from gtnrec.files import Access
 from gtnrec.recommender import Recommender
-from gtnrec.settings import Columns, Run, options
+from gtnrec.removal import exclude_items, forget_users
+from gtnrec.settings import Columns, Run, check_names, options
 from gtnrec.version import __version__
 
 _UNTRAINED = "ease", "popularity"
@@ -25,54 +28,115 @@ STALE_GROWTH = 1.5
 
 def update(model: Recommender, source: Any, forget: Any, quiet: bool, given: dict[str, Any]) -> Recommender:
     voice, forget = Voice(quiet), [] if forget is None else listed(forget)
-    if source is None and not forget:
-        raise InputError("There is nothing to update. Give a new log, or a user to --forget.")
     given = {name: value for name, value in given.items() if value is not None}
+    check_names(given, [*(setting.name for setting in options(Columns)), "threads", "device"])
     run = Run(**{name: given.pop(name) for name in ("threads", "device") if name in given})
-    known = [setting.name for setting in options(Columns)]
-    if unknown := sorted(set(given).difference(known)):
+    columns = Columns(**given)
+    if source is None and not forget and columns.exclude is None:
         raise InputError(
-            f"There is no option {unknown[0]!r} here. The options are {', '.join(known)}, threads, device."
+            "There is nothing to update. Give a new log, a user to --forget or items to --exclude."
         )
-    if source is None:
-        return _forget(model, forget, voice)
-    if model.parameters is None and model.record["model"] not in _UNTRAINED:
+    can_refit = model.parameters is not None or model.record["model"] in _UNTRAINED
+    if source is not None and not can_refit:
         raise InputError(
             f"A {model.record['model']} model cannot go on training. Run `fit` on the whole log."
         )
+
+    access = model.access & Access.of(source, columns.item_names, columns.exclude)
+    model = replace(model, access=access, files_seen=dict(model.files_seen), is_update=True)
     with threads.limit(run.threads):
-        new = _read(model, source, given, voice)
+        if source is None:
+            excluded = read_excluded(columns.exclude, model.log, model.reading)
+            new, reading = None, replace(model.reading, excluded=excluded)
+        else:
+            new, reading = _read(model, source, columns, voice)
     if forget:
-        model, new = _forget(model, forget, voice), with_users(new, _others(new, forget))
-    log = merge(model.log, new)
-    if (len(log), log.shape) == (len(model.log), model.log.shape):
-        voice.say("The model already has every event of this log.")
-        return replace(model, log=replace(model.log, item_names=log.item_names))
+        model = _forget(model, forget, new, voice)
+    items_before = len(model.log.items)
+    model = exclude_items(replace(model, reading=reading))
+    if removed := items_before - len(model.log.items):
+        voice.say(f"Took {counted(removed, 'item')} out of the model.")
+
+    log = model.log
+    if new is not None:
+        log, slices = _merged(model, new, voice)
+        model = replace(model, slices=slices)
+    if _same_likes(log, model.log) and not (removed and can_refit):
+        return replace(model, log=replace(model.log, item_names=log.item_names, withdrawn=log.withdrawn))
     return _refit(model, log, run, voice)
 
 
-def _read(model: Recommender, source: Any, given: dict[str, Any], voice: Voice) -> Interactions:
-    """The slice, with times and weights just where the model's log has them."""
-    old, columns = model.log, dict(model.record["columns"])
-    ids = {name: columns.pop(name) for name in ("user_col", "item_col") if name in columns}
-    columns |= {f"{role}_col": "none" for role in ("time", "weight") if getattr(old, role) is None}
-    new, summary = read_like(source, ids, columns | given)
+def _read(model: Recommender, source: Any, columns: Columns, voice: Voice) -> tuple[Interactions, Reading]:
+    """The slice's events, with times and weights just where the model's log has them."""
+    old, earlier = model.log, model.reading
+    # A weight is the product of two columns, so a slice that lacked either would weigh its rows differently.
+    settled: dict[str, Any] = {name: earlier.options.get(name) for name in ("weight_col", "event_col")}
+    settled |= {f"{role}_col": "none" for role in ("time", "weight") if getattr(old, role) is None}
+    columns = replace(
+        columns, **{name: value for name, value in settled.items() if getattr(columns, name) is None}
+    )
+    new, summary = read_slice(source, columns, earlier, old)
     voice.say(*summary.lines())
     for role in ("time", "weight"):
         if getattr(old, role) is not None and getattr(new, role) is None:
             raise InputError(f"The model's log has {role}s and {summary.source} has none. Give --{role}-col.")
         if getattr(old, role) is None and getattr(new, role) is not None:
             raise InputError(f"The model's log has no {role}s, so an update cannot add them. Run `fit`.")
-    return new
+    return new, earlier.extended(summary.reading)
+
+
+def _forget(model: Recommender, users: list[Any], new: Interactions | None, voice: Voice) -> Recommender:
+    logs = [log for log in (model.log, model.log.withdrawn, new) if log is not None]
+    absent = users
+    for log in logs:
+        absent = log.users.unknown(absent)
+    if absent:  # a mistyped id must never pass for an erasure, so `quiet` does not silence this
+        Voice().say(f"Not in the model, so there was nothing to forget: {some_of(absent, 100)}.")
+    model = forget_users(model, users)
+    voice.say(f"Forgot {counted(len(users) - len(absent), 'user')}.")
+    return replace(model, forgotten=model.forgotten.adding(users, *logs))
+
+
+def _merged(model: Recommender, new: Interactions, voice: Voice) -> tuple[Interactions, list[str]]:
+    """The model's log with the slice's events, and the digests of the slices that it then has."""
+    old, slices, events = model.log, model.slices, model.forgotten.removed_from(new)
+    if len(events) < len(new):
+        voice.say(f"Left out {counted(len(new) - len(events), 'old event')} of forgotten users.")
+    log = merge(old, events)
+    # Without times, a repeat looks just like an event that was sent twice. So every event counts, unless
+    # the slice is one that the model has had, or a fresh export of the whole log.
+    if old.time is None and (name := digest(new)) not in slices:
+        shared = _event_count(old) + len(events) - _event_count(log)
+        if 0 < shared < _event_count(old):
+            log = merge(old, events, overlapping=False)
+            voice.say(f"The log has no times, so {counted(shared, 'event')} of known pairs count as repeats.")
+        slices = [*slices, name]
+    if _event_count(log) == _event_count(old) and log.shape == old.shape:
+        voice.say("The model already has every event of this log.")
+    return log, slices
+
+
+def _event_count(log: Interactions) -> int:
+    return len(log) + (0 if log.withdrawn is None else len(log.withdrawn))
+
+
+def _same_likes(log: Interactions, old: Interactions) -> bool:
+    return (
+        log.shape == old.shape and np.array_equal(log.user, old.user) and np.array_equal(log.item, old.item)
+    )
 
 
 def _refit(model: Recommender, log: Interactions, run: Run, voice: Voice) -> Recommender:
     from gtnrec.fitting.entry import FITTERS, plan
+    from gtnrec.fitting.memory import check_update_memory
     from gtnrec.fitting.warm import warm_fit
 
+    if not len(log):
+        raise InputError("That would undo every purchase that the model has.")
     start, record, old = time.perf_counter(), model.record, model.log
     chosen = {name: record[name] for name in ("model", "recipe", "effort", "seed")}
     job = plan(chosen | {"device": run.device, "threads": run.threads}, voice)[1]
+    check_update_memory(model, log, job)
     with job.running():
         fitted = FITTERS[job.run.model](log, job) if model.parameters is None else warm_fit(model, log, job)
     history = {
@@ -82,40 +146,26 @@ def _refit(model: Recommender, log: Interactions, run: Run, voice: Voice) -> Rec
     added = (
         counted(after - before, noun)
         for noun, before, after in (
-            ("event", len(old), len(log)),
+            ("event", _event_count(old), _event_count(log)),
             ("user", len(old.users), len(log.users)),
             ("item", len(old.items), len(log.items)),
         )
     )
     voice.say("Added {}, {} and {} in {:.1f} s.".format(*added, time.perf_counter() - start))
     for role in ("users", "items"):
-        if getattr(log, role).ids.dtype == object != getattr(old, role).ids.dtype:
+        was_text, is_text = (getattr(each, role).ids.dtype == object for each in (old, log))
+        if is_text and not was_text:
             voice.say(f"Some new {role} have ids that are not numbers, so all their ids are now text.")
     if "mix" in record and len(log.edge_item) > STALE_GROWTH * history["pairs_at_fit"]:
         voice.say(
             "The log has grown by over half since `fit` weighed the signals. A new fit would weigh them anew."
         )
     record = record | fitted.findings | history | {"gtnrec": __version__}
-    return Recommender(log, fitted.scorer, record, fitted.parameters)
-
-
-def _forget(model: Recommender, users: list[Any], voice: Voice) -> Recommender:
-    kept = _others(model.log, users)
-    log = with_users(model.log, kept)
-    if not len(log):
-        raise InputError("That would forget every user. Delete the model instead.")
-    if absent := model.log.users.unknown(users):
-        voice.say(f"Not in the model, so there was nothing to forget: {', '.join(map(str, absent))}.")
-    voice.say(f"Forgot {counted(int(np.sum(~kept)), 'user')}.")
-    parameters = model.parameters
-    if parameters is not None:
-        parameters = np.delete(parameters, np.flatnonzero(~kept), 0)
-    # The summary of the log may quote a user's id.
-    lines = [line for line in model.record.get("log", ()) if not line.startswith("The user id ")]
-    return Recommender(
-        log, model.scorer.select(np.flatnonzero(kept)), model.record | {"log": lines}, parameters
+    return replace(
+        model,
+        log=log,
+        scorer=fitted.scorer,
+        record=record,
+        parameters=fitted.parameters,
+        trust=fitted.trust,
     )
-
-
-def _others(log: Interactions, users: list[Any]) -> np.ndarray:
-    return ~np.isin(np.arange(len(log.users)), log.users.rows(users))

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from logs import times
 
 from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
@@ -20,10 +21,6 @@ def read(tmp_path):
 def with_column(name, values):
     """A log whose events stay in the order of `values`."""
     return f"user;item;{name}\n" + "".join(f"{n};a;{value}\n" for n, value in enumerate(values))
-
-
-def times(log):
-    return [str(time) for time in pd.to_datetime(log.time, unit="us")]
 
 
 @pytest.mark.parametrize(
@@ -127,11 +124,7 @@ def test_fractions_of_a_second_and_counters_keep_their_order(read):
         1706731509_250000,
         1706731509_500000,
     ]
-    assert read(with_column("time", [1, 99_999_999_999, 10**11]))[0].time.tolist() == [
-        1000,
-        10**14 - 1000,
-        10**14,
-    ]
+    assert read(with_column("time", [0, 1, 2 * 10**8]))[0].time.tolist() == [0, 10**6, 2 * 10**14]
 
 
 def test_typed_times_with_a_zone():

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from gtnrec.errors import InputError
+from gtnrec.files import scratch_folder
 from gtnrec.ranking.rules import NO_RULES, Rules
 from gtnrec.ranking.scorer import Lists, Scorer, unit
 from gtnrec.recommender import LONGEST_LIST, Recommender
@@ -109,16 +109,16 @@ class GTN:
         if isinstance(fileobj_or_path, str | os.PathLike):
             self.model.save(Path(fileobj_or_path))
             return
-        with tempfile.TemporaryDirectory() as folder:
-            self.model.save(path := Path(folder, "model"))
+        with scratch_folder() as folder:
+            self.model.save(path := folder / "model")
             with path.open("rb") as file:
                 shutil.copyfileobj(file, fileobj_or_path)
 
     @classmethod
     def load(cls, fileobj_or_path: Any) -> Self:
         if not isinstance(fileobj_or_path, str | os.PathLike):
-            with tempfile.TemporaryDirectory() as folder:
-                with (path := Path(folder, "model")).open("wb") as file:
+            with scratch_folder() as folder:
+                with (path := folder / "model").open("wb") as file:
                     shutil.copyfileobj(fileobj_or_path, file)
                 return cls.load(path)
         return cls.of(_numbered(Recommender.load(Path(fileobj_or_path))))

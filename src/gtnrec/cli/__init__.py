@@ -1,6 +1,7 @@
 """The `gtnrec` command. Each command imports what it needs when it runs."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -51,8 +52,17 @@ def main() -> None:
     except MemoryError:
         _fail("Out of memory. Use a smaller --dim, or a shorter log.", 1)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
+        _discard_output()
         sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _discard_output()
+        _fail(f"Cannot write {error.filename or 'the output'}: {error.strerror}.", 2)
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
 
 
 def _fail(message: str, status: int) -> None:

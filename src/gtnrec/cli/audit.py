@@ -8,7 +8,7 @@ import typer
 import gtnrec
 from gtnrec.cli.options import Log, Output, Quiet, with_settings
 from gtnrec.errors import InputError
-from gtnrec.files import check_output
+from gtnrec.files import Access, check_output
 from gtnrec.settings import Columns, Run
 
 ROWS_AT_ONCE = 1 << 18
@@ -36,10 +36,13 @@ def audit(
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("-o, --users and --items must be different files.")
     for path in paths:
-        check_output(path, log, given["item_names"])
+        check_output(path, log, given["item_names"], given["exclude"])
         table_format(path)
     table = gtnrec.audit(log, report=report, quiet=quiet, **given)
+    access = Access.of(log, given["item_names"])
     for summary, by in ((users, "user_id"), (items, "item_id")):
         if summary is not None:
-            emit([gtnrec.summarise_audit(table, by)], summary)
-    emit((table[start : start + ROWS_AT_ONCE] for start in range(0, len(table), ROWS_AT_ONCE)), output)
+            emit([gtnrec.summarise_audit(table, by)], summary, access)
+    emit(
+        (table[start : start + ROWS_AT_ONCE] for start in range(0, len(table), ROWS_AT_ONCE)), output, access
+    )

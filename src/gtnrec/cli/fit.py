@@ -25,6 +25,7 @@ def fit(
     given["checkpoint"] = given["checkpoint"] or Path(f"{output}.checkpoint")
     with gtnrec.sharded() as leads:
         if leads:
-            check_output(output, log, given["item_names"], given["item_features"], given["user_features"])
+            tables = (given[name] for name in ("item_names", "exclude", "item_features", "user_features"))
+            check_output(output, log, *tables)
             fit(log, quiet, given, output)
             Voice(quiet).say(f"Saved {output}.")

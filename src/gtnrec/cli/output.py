@@ -13,13 +13,14 @@ from rich.text import Text
 
 from gtnrec.console import Voice, printable
 from gtnrec.data.write import write_table
+from gtnrec.files import Access
 
 TERMINAL_ROWS = 1000
 
 
-def emit(frames: Iterable[pd.DataFrame], path: Path | None) -> None:
+def emit(frames: Iterable[pd.DataFrame], path: Path | None, access: Access = Access()) -> None:
     if path is not None or not sys.stdout.isatty():
-        Voice().say(*write_table(frames, path))
+        Voice().say(*write_table(frames, path, access))
         return
     blocks = iter(frames)
     first = next(blocks)

@@ -19,6 +19,9 @@ _LIST = "a file with one item id a line, or a table with item_id and, for per-us
 Allow = Annotated[Path | None, typer.Option(metavar="FILE", help=f"The only items to list: {_LIST}")]
 Deny = Annotated[Path | None, typer.Option(metavar="FILE", help=f"Items never to list: {_LIST}")]
 IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also list items that the user has had.")]
+Fallback = Annotated[
+    str, typer.Option(metavar="popular|trending", help="What a user gets of whom nothing is known.")
+]
 Basket = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="An item that was just taken; repeat for more.")
 ]
@@ -38,9 +41,7 @@ def recommend(
     allow: Allow = None,
     deny: Deny = None,
     include_seen: IncludeSeen = False,
-    fallback: Annotated[
-        str, typer.Option(metavar="popular|trending", help="What a user gets of whom nothing is known.")
-    ] = "popular",
+    fallback: Fallback = "popular",
     quiet: Quiet = False,
 ) -> None:
     """List the best items for each user, or for a basket."""
@@ -52,7 +53,7 @@ def recommend(
         "include_seen": include_seen,
         "fallback": fallback,
     }
-    emit(loaded.recommend_blocks(user or None, k, basket=basket or None, **filters), output)
+    emit(loaded.recommend_blocks(user or None, k, basket=basket or None, **filters), output, loaded.access)
     _tell_unknown(loaded, user or [], basket or [], fallback, voice)
 
 
@@ -72,7 +73,11 @@ def similar(
     from gtnrec.console import Voice
 
     loaded = _open(model, output, item, allow, deny)
-    emit(loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Voice(quiet))), output)
+    emit(
+        loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Voice(quiet))),
+        output,
+        loaded.access,
+    )
 
 
 def explain(
@@ -91,14 +96,14 @@ def explain(
         raise gtnrec.InputError("Give --user, --basket or both.")
     loaded, voice = _open(model, output, [item]), Voice(quiet)
     table = loaded.explain(user, item, basket=basket or None)
-    emit([table], output)
+    emit([table], output, loaded.access)
     _tell_unknown(loaded, [] if user is None else [user], basket or [], "popular", voice)
     sums = table.groupby("signal", sort=False)["contribution"].sum()
     parts = ", ".join(f"{signal} {value:.4g}" for signal, value in sums.items())
     voice.say(f"The score is {sums.sum():.4g}: {parts or 'no signal adds to it'}.")
 
 
-@with_settings(Columns, without=("time_col", "time_format", "item_name_col", "item_names"))
+@with_settings(Columns, without=("time_col", "time_format", "item_name_col", "item_names", "exclude"))
 def evaluate(
     model: Model,
     test: Annotated[Path, typer.Argument(metavar="TEST", help="A log of held-out interactions.")],
@@ -106,14 +111,18 @@ def evaluate(
     allow: Allow = None,
     deny: Deny = None,
     include_seen: IncludeSeen = False,
+    fallback: Fallback = "popular",
     as_json: Json = False,
     **given: Any,
 ) -> None:
     """Score the model's lists against a held-out log."""
     from gtnrec.cli.output import show_record
+    from gtnrec.console import Voice
 
     columns = {name: value for name, value in given.items() if value is not None}
-    found = gtnrec.load(model).evaluate(test, k, allow=allow, deny=deny, include_seen=include_seen, **columns)
+    loaded = gtnrec.load(model)
+    filters = _filters(loaded, allow, deny, Voice())
+    found = loaded.evaluate(test, k, include_seen=include_seen, fallback=fallback, **filters, **columns)
     show_record(found, as_json)
 
 

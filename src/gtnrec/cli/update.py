@@ -7,7 +7,7 @@ import typer
 
 import gtnrec
 from gtnrec.cli.options import Model, Quiet, with_settings
-from gtnrec.files import check_output
+from gtnrec.files import check_output, locked
 from gtnrec.settings import Columns, Run, options
 
 _SETTLED_BY_FIT = tuple(each.name for each in options(Run) if each.name not in ("threads", "device"))
@@ -25,9 +25,11 @@ def update(
     quiet: Quiet = False,
     **given: Any,
 ) -> None:
-    """Add new interactions to a model, or make it forget users."""
+    """Add new interactions to a model, or make it forget users or exclude items."""
     from gtnrec.console import Voice
 
-    check_output(output, log, given["item_names"])
-    gtnrec.update(gtnrec.load(model), log, forget=forget, quiet=quiet, **given).save(output)
-    Voice(quiet).say(f"Saved {output}.")
+    voice = Voice(quiet)
+    check_output(output, log, given["item_names"], given["exclude"])
+    with locked(output, on_wait=lambda: voice.say(f"Waiting for another program that is writing {output}.")):
+        gtnrec.update(gtnrec.load(model), log, forget=forget, quiet=quiet, **given).save(output)
+    voice.say(f"Saved {output}.")

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gtnrec.data.headers import CLOCK, DATE, EPOCH, NUMBER, all_like, key, matching
+from gtnrec.data.reading import Reading
 from gtnrec.data.sources import Table
-from gtnrec.data.weights import DEFAULT_EVENT_WEIGHTS
+from gtnrec.data.weights import EVENT_TYPES
 from gtnrec.errors import InputError
 from gtnrec.settings import Columns
 
@@ -18,12 +19,16 @@ OPTIONS = {
     "event": "--event-col",
     "name": "--item-name-col",
 }
+KEYWORDS = {role: option[2:].replace("-", "_") for role, option in OPTIONS.items()}
 
 
 @dataclass(frozen=True)
 class Choice:
+    names: list[str]  # of all columns; empty if there is no header
     roles: dict[str, int]  # the keys of OPTIONS, and "clock" (a time of day) and "quantity"
     hints: list[str]
+    options: dict[str, str]  # the keywords that would make this choice again
+    events_weigh: bool  # if not, the event column only tells which rows are no likes
 
 
 def requested(columns: Columns) -> dict[str, str]:
@@ -39,13 +44,16 @@ def requested(columns: Columns) -> dict[str, str]:
     return {role: str(name) for role, name in asked.items() if name is not None}
 
 
-def choose_columns(table: Table, columns: Columns) -> Choice:
+def choose_columns(table: Table, columns: Columns, earlier: Reading) -> Choice:
+    """Options come first, then the columns that a model's first log had, and then the usual names."""
     if len(table.names) < 2:
         raise InputError(
             f"Found only one column in {table.label}. A log needs a column of users and one of items, "
             "with commas, semicolons, tabs or pipes between them."
         )
-    asked = requested(columns)
+    if not table.headed and len(earlier.header) == len(table.names):  # a later part of the same export
+        table = replace(table, names=earlier.header, headed=True)
+    asked = _remembered(table, earlier, columns) | requested(columns)
     roles: dict[str, int] = {}
     for role, name in asked.items():
         if name.lower() != "none" or role in ("user", "item"):
@@ -64,15 +72,68 @@ def choose_columns(table: Table, columns: Columns) -> Choice:
     clocks = [n for n in times if all_like(table.samples[n], CLOCK)]
     if "time" not in asked and times:
         roles["time"] = only(table, [n for n in times if n not in clocks] or clocks, "time")
+        if earlier.options.get("time_col") and table.names[roles["time"]] in earlier.header:
+            raise InputError(
+                f"The model's log had its times in {earlier.options['time_col']!r}, "
+                f"which {table.label} lacks. Give --time-col the column that holds the same times."
+            )
     if "time" in roles and len(clocks) == 1 and _holds_days(table, roles["time"]):
         roles["clock"] = clocks[0]
     if "weight" not in asked and free("weight"):
         roles["weight"] = only(table, free("weight"), "weight")
-    if free("quantity"):
-        roles["quantity"] = free("quantity")[0]
+    if quantities := free("quantity") or [
+        n for n in matching("quantity", table.names) if n == roles.get("weight")
+    ]:
+        roles["quantity"] = quantities[0]
     if "name" not in asked and len(free("name")) == 1:
         roles["name"] = free("name")[0]
-    return Choice(roles, _hints(table, roles, asked))
+    hints, options = _hints(table, roles, asked), _as_options(table, roles, asked, columns)
+    events_weigh = "event" in roles
+    if "event" not in asked and (likely := _event_columns(table, roles)):
+        roles["event"] = likely[0]
+    return Choice(table.names if table.headed else [], roles, hints, options, events_weigh)
+
+
+def _remembered(table: Table, earlier: Reading, columns: Columns) -> dict[str, str]:
+    """By role, the columns of a model's first log that this table has too."""
+    found, keys = {}, set(map(key, table.names))
+    for role, keyword in KEYWORDS.items():
+        name = earlier.options.get(keyword)
+        if name is None or (role == "name" and columns.item_names is not None):
+            continue
+        is_position = name.isdecimal() and int(name) <= len(table.names)
+        has_usual_name = table.headed and len(matching(role, table.names)) == 1
+        if name.lower() == "none" or key(name) in keys or (is_position and not has_usual_name):
+            found[role] = name
+    return found
+
+
+def _are_event_types(values: list[str]) -> bool:
+    """Whether most are, and some are likes: a column of "single" and "return" is about tickets."""
+    known = [EVENT_TYPES[name] for name in map(key, values) if name in EVENT_TYPES]
+    return 2 * len(known) > len(values) and any(type_.weight > 0 for type_ in known)
+
+
+def _as_options(
+    table: Table, roles: dict[str, int], asked: dict[str, str], columns: Columns
+) -> dict[str, str]:
+    options = {}
+    for role, keyword in KEYWORDS.items():
+        if role in roles:
+            name = table.names[roles[role]]
+            is_clear = table.names.count(name) == 1 and key(name) not in ("", "none")
+            options[keyword] = name if is_clear else str(roles[role] + 1)
+        elif role in asked and not (role == "name" and columns.item_names is not None):
+            options[keyword] = "none"
+    return options
+
+
+def _event_columns(table: Table, roles: dict[str, int]) -> list[int]:
+    """The unused columns that hold event types, going by their values or else by their names."""
+    unused = [n for n in range(len(table.names)) if n not in roles.values()]
+    by_values = [n for n in unused if _are_event_types(table.samples[n])]
+    by_name = [n for n in unused if matching("event", [table.names[n]])]
+    return [n for n in by_name if n in by_values] or by_name or by_values
 
 
 def locate(table: Table, name: str, option: str) -> int:
@@ -133,7 +194,7 @@ def _hints(table: Table, roles: dict[str, int], asked: dict[str, str]) -> list[s
     hints = []
     if not table.headed and not {"user", "item"} <= asked.keys():
         hints.append("There is no header, so columns go by position. --user-col and --item-col change that.")
-    times = _time_like(table, roles, DATE, EPOCH)
+    times, events = _time_like(table, roles, DATE, EPOCH), _event_columns(table, roles)
     for n, (name, values) in enumerate(zip(table.names, table.samples, strict=True)):
         if n in roles.values():
             continue
@@ -141,11 +202,13 @@ def _hints(table: Table, roles: dict[str, int], asked: dict[str, str]) -> list[s
         rating = matching("rating", [name]) or (
             not table.headed and n not in times and all_like(values, NUMBER)
         )
-        known = sum(key(value) in DEFAULT_EVENT_WEIGHTS for value in values)
         if rating and "weight" not in roles | asked:
             hints.append(f"Column {name!r} is not used. --weight-col {typed} makes it a weight.")
-        elif (matching("event", [name]) or 2 * known > len(values)) and "event" not in roles:
-            hints.append(f"Column {name!r} is not used. --event-col {typed} weighs each row by its type.")
+        elif n in events[:1] and "event" not in asked:
+            hints.append(
+                f"Column {name!r} only marks returns and dislikes. "
+                f"--event-col {typed} also weighs each row by its type."
+            )
         elif n in times and "time" not in roles | asked:
             hints.append(f"Column {name!r} is not used. --time-col {typed} makes it the time of each row.")
     return hints

@@ -2,15 +2,15 @@
 
 import glob
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gtnrec import threads
 from gtnrec.errors import InputError
+from gtnrec.files import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -26,24 +26,31 @@ class Database:
         return self.run(sql).fetchone()
 
 
+class Parsed(NamedTuple):
+    """SQL for a column's values, and the form that they were found to have, if that is worth remembering."""
+
+    sql: str
+    form: str | None = None
+
+
 @contextmanager
 def database(failure: str) -> Iterator[Database]:
     """DuckDB's and the system's errors inside the block become an InputError that starts with `failure`."""
     import duckdb
 
-    with tempfile.TemporaryDirectory(prefix="gtnrec-") as folder:
+    with scratch_folder() as folder:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "pandas_analyze_sample": 2**62,  # a type guessed from a sample would coerce the other rows
-            "temp_directory": str(Path(folder, "spill")),
+            "temp_directory": str(folder / "spill"),
             "threads": threads.count(),
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             try:
-                yield Database(connection, Path(folder))
+                yield Database(connection, folder)
             except duckdb.Error as error:
                 raise InputError(f"{failure}: {_cause(str(error))}") from None
             except RuntimeError as error:

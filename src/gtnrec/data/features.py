@@ -35,6 +35,9 @@ class Features:
     numbers: np.ndarray
     note: str
 
+    def select(self, rows: np.ndarray) -> "Features":
+        return Features(self.ids[rows], self.tags.select(rows), self.numbers[rows], self.note)
+
     @property
     def tag_count(self) -> int:
         return int(self.tags.column.max(initial=-1)) + 1
@@ -93,7 +96,9 @@ def _numbers(table: Table, column: int, ids: int) -> np.ndarray | None:
     if type_.endswith("]") or any(value.startswith("[") for value in table.samples[column]):
         value = "try_cast(bare AS DOUBLE[])"
     else:
-        value = f"[try_cast({plain_digits(db, 'cells', 'bare') if type_ == 'VARCHAR' else 'bare'} AS DOUBLE)]"
+        value = (
+            f"[try_cast({plain_digits(db, 'cells', 'bare').sql if type_ == 'VARCHAR' else 'bare'} AS DOUBLE)]"
+        )
     db.run(f"CREATE OR REPLACE TABLE parsed AS SELECT *, {value} AS value FROM cells")
     if not _holds_numbers(table, name):
         return None

@@ -4,23 +4,35 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gtnrec.data.database import database
 from gtnrec.data.headers import key, matching
 from gtnrec.data.ids import id_sql
+from gtnrec.data.interactions import Interactions
 from gtnrec.data.layout import DELIMITERS
 from gtnrec.data.sources import JSON_START, Table, describe, open_copy, open_table, readable_copy
 from gtnrec.data.summary import counted
 from gtnrec.data.text import first_lines
-from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.data.vocabulary import Vocabulary, texts, without_point
 from gtnrec.errors import InputError
 from gtnrec.rows import Rows
 
 _DELIMITER = re.compile("|".join(map(re.escape, DELIMITERS)))
+
+
+class RuleList(NamedTuple):
+    """Rules as they were written, for any model."""
+
+    items: Sequence[Any]
+    users: Sequence[Any] = ()  # for each of `items` a user, or None if it is for everyone; empty if all are
+
+    def includes(self, other: "RuleList") -> bool:
+        return set(zip_longest(*other)) <= set(zip_longest(*self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +43,37 @@ class Filter:
     shared: np.ndarray  # a flag for each item
     users: Vocabulary | None = None
     by_user: Rows | None = None  # an empty row for those who are not named, then a row for each of `users`
-    unknown: Sequence[Any] = ()  # the ids that the model lacks
+    unknown_items: Sequence[Any] = ()  # the ids that the model lacks
+    unknown_users: Sequence[Any] = ()  # their rules still apply, to the fallback and to baskets
 
     @staticmethod
-    def of(ids: Sequence[Any], items: Vocabulary, users: Sequence[Any] | None = None) -> "Filter":
-        """`users` has an id for each of `ids`, or None where that item is for everyone."""
-        rows, shared = items.rows(ids), np.zeros(len(items), bool)
-        unknown = list(dict.fromkeys(ids[n] for n in np.flatnonzero(rows < 0).tolist()))
-        if not (distinct := [user for user in dict.fromkeys(users or ()) if user is not None]):
+    def of(rules: RuleList, log: Interactions) -> "Filter":
+        rows, shared = log.items.rows(rules.items), np.zeros(len(log.items), bool)
+        unknown = list(dict.fromkeys(rules.items[n] for n in np.flatnonzero(rows < 0).tolist()))
+        spellings = _spellings(rules.users, log.users)
+        if not spellings:
             shared[rows[rows >= 0]] = True
-            return Filter(items, shared, unknown=unknown)
-        named = Vocabulary(np.array(distinct, object))
-        owner = named.rows(users or ())
+            return Filter(log.items, shared, unknown_items=unknown)
+        named = Vocabulary(np.array(list(dict.fromkeys(spellings.values())), object))
+        owner = named.rows(map(spellings.get, rules.users))
         shared[rows[(rows >= 0) & (owner < 0)]] = True
         own = (rows >= 0) & (owner >= 0)
-        return Filter(items, shared, named, Rows.of_pairs(owner[own] + 1, rows[own], len(named) + 1), unknown)
+        by_user = Rows.of_pairs(owner[own] + 1, rows[own], len(named) + 1)
+        return Filter(log.items, shared, named, by_user, unknown, log.users.unknown(named.ids.tolist()))
+
+    @staticmethod
+    def of_rejections(log: Interactions, history: Rows) -> "Filter | None":
+        """The items that each user disliked or returned whole. `history` has the log's edges."""
+        withdrawn = log.withdrawn
+        if withdrawn is None:
+            return None
+        user = log.users.rows(withdrawn.users.ids.tolist())
+        item = log.items.rows(withdrawn.items.ids.tolist())[withdrawn.edge_item]
+        owner = withdrawn.edge_user
+        still_liked = history.select(np.maximum(user, 0)).holds(owner, item) & (user >= 0)[owner]
+        rejected = (item >= 0) & ~still_liked
+        by_user = Rows.of_pairs(owner[rejected] + 1, item[rejected], len(user) + 1)
+        return Filter(log.items, np.zeros(len(log.items), bool), withdrawn.users, by_user)
 
     def own(self, users: Sequence[Any]) -> Rows | None:
         """The particular items of each user with these ids."""
@@ -57,45 +85,55 @@ class Filter:
         text = f"{counted(int(self.shared.sum()), 'item')} for everyone"
         if self.users is not None and self.by_user is not None:
             text += f" and {counted(len(self.by_user.column), 'rule')} for {counted(len(self.users), 'user')}"
-        if self.unknown:
-            text += (
-                f"; ignored {counted(len(self.unknown), 'id')} that the model lacks, as {self.unknown[0]!r}"
-            )
+        if users := self.unknown_users:
+            text += f"; {counted(len(users), 'unknown user')} among them, as {users[0]!r}"
+        if items := self.unknown_items:
+            text += f"; ignored {counted(len(items), 'id')} that the model lacks, as {items[0]!r}"
         return text
 
 
-def read_filter(source: Any, items: Vocabulary, columns: Mapping[str, str]) -> Filter:
+def read_rules(source: Any, items: Vocabulary, columns: Mapping[str, str]) -> RuleList:
     """From a path, a table, ids, or a mapping of users to ids. `columns` are the log's options."""
-    if isinstance(source, Filter):
-        if source.items is not items:
-            raise InputError("This filter was read for another model. Read it again with `model.filter`.")
-        return source
     if isinstance(source, Mapping):
         pairs = [(user, id_) for user, ids in source.items() for id_ in listed(ids)]
-        return Filter.of([id_ for _, id_ in pairs], items, [user for user, _ in pairs])
+        return RuleList([id_ for _, id_ in pairs], [user for user, _ in pairs])
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and len(getattr(source, "shape", ())) != 2:
-        return Filter.of(listed(source), items)
-    label, named = describe(source), [columns[name] for name in ("user_col", "item_col") if name in columns]
+        return RuleList(listed(source))
+    label, named = describe(source), [columns.get(name, "") for name in ("user_col", "item_col")]
+    named = [name for name in named if name and not name.isdecimal()]
     with database(f"Cannot read {label}") as db:
         if not is_path:
             return _from_table(open_table(db, source), items, columns)
         copy = readable_copy(db, label, named)
         if copy.is_text and not _is_table(copy.path, items, columns):
-            return Filter.of(_lines(copy.path, label, items), items)
+            return RuleList(_lines(copy.path, label, items))
         return _from_table(open_copy(db, label, copy, [*named, "id"]), items, columns)
 
 
 def listed(ids: Any) -> list[Any]:
     """Ids without repeats, from one id or from many."""
-    if hasattr(ids, "to_pylist"):  # Arrow's scalars are not their values
-        ids = ids.to_pylist()
     if len(getattr(ids, "shape", ())) > 1 or isinstance(ids, Mapping):
         raise InputError(f"Give a list of ids here, not a {type(ids).__name__}.")
+    # The entries of Arrow arrays and of tensors are not their values.
+    if hasattr(ids, "to_pylist"):
+        ids = ids.to_pylist()
+    elif hasattr(ids, "tolist"):
+        ids = ids.tolist()
     try:
         return list(dict.fromkeys([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids))
     except TypeError:
         raise InputError("An id must be text or a number.") from None
+
+
+def _spellings(users: Sequence[Any], known: Vocabulary) -> dict[Any, str]:
+    """For each user that rules name, the one way to write their id: the log's, if the log has it."""
+    distinct = [user for user in dict.fromkeys(users) if user is not None]
+    plain = [without_point(text.strip()) for text in texts(distinct)]
+    rows = known.rows(distinct)
+    rows = np.where(rows >= 0, rows, known.rows(plain))
+    own = texts(known.ids[rows].tolist())
+    return {user: own[n] if rows[n] >= 0 else plain[n] for n, user in enumerate(distinct)}
 
 
 def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
@@ -106,7 +144,7 @@ def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[
     return found or matching(role, names) or plain
 
 
-def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> Filter:
+def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> RuleList:
     found = [0] if len(table.names) == 1 else _found("item", table.names, columns)
     roles = found, _found("user", table.names, columns) if len(table.names) > 1 else []
     if len(found) != 1 or len(roles[1]) > 1:
@@ -121,7 +159,7 @@ def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> 
     ids = [id_ for id_, _ in rows]
     for n in np.flatnonzero(items.rows(ids) < 0):
         ids[n] = str(ids[n]).strip()
-    return Filter.of(ids, items, [user for _, user in rows])
+    return RuleList(ids, [user for _, user in rows])
 
 
 def _is_table(path: Path, items: Vocabulary, columns: Mapping[str, str]) -> bool:

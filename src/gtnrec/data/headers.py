@@ -21,6 +21,8 @@ NAMES = {
     ),
     "weight": ("weight",),
     "quantity": ("(lineitem|order)?(quantity|qty)",),
+    "order": (f"(order|invoice|receipt|transaction|basket|cart){_ID}?",),
+    "price": ("(lineitem|unit|item|product)?price",),
     "rating": ("ratings?|stars",),
     "event": ("(event|action|behaviou?r|interaction)(type|name)?",),
     "name": (f"(line)?{_ITEM}(name|title)", "title", f"{_ITEM}?description"),

@@ -50,7 +50,7 @@ def number_ids(db: Database, role: str, type_: str) -> Vocabulary:
         text = f"coalesce(CASE WHEN id % 1 = 0 THEN try_cast(id AS HUGEINT)::VARCHAR END, {text})"
     db.run(f"""CREATE TABLE {role}s AS
                SELECT id, (row_number() OVER (ORDER BY length({text}), {text}) - 1)::INTEGER AS number
-               FROM (SELECT DISTINCT {role}_id AS id FROM events WHERE reason = 0)""")
+               FROM (SELECT DISTINCT {role}_id AS id FROM events WHERE is_event)""")
     return Vocabulary(np.asarray(db.run(f"SELECT id FROM {role}s ORDER BY number").fetchnumpy()["id"]))
 
 

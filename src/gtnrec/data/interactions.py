@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from gtnrec.data import timeline
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.rows import Rows
+
+EVENT_COLUMNS = "user", "item", "time", "weight", "units"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,9 @@ class Interactions:
     time: np.ndarray | None = None  # int64 microseconds since 1970, UTC
     weight: np.ndarray | None = None  # float32, finite and above zero
     item_names: np.ndarray | None = None  # object array of str by item row; "" where there is none
+    units: np.ndarray | None = None  # float32, as negatives.py defines them; None means one for each event
+    withdrawn: "Interactions | None" = None  # returns, dislikes and what they undid, with ids of their own
+    edge_factor: np.ndarray | None = None  # on each edge's weight, as `trusting` sets it
 
     def __len__(self) -> int:
         return len(self.user)
@@ -34,21 +40,76 @@ class Interactions:
         """How many users and items have an edge."""
         return int(np.count_nonzero(np.diff(self.edges.indptr))), int(np.count_nonzero(self.item_degree))
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The arrays with a value for each event, of those that this log has."""
+        return {name: values for name in EVENT_COLUMNS if (values := getattr(self, name)) is not None}
+
+    @cached_property
+    def is_negative(self) -> np.ndarray:
+        """For each event, whether it is a return or a dislike. A settled log has none."""
+        return np.zeros(len(self), bool) if self.units is None else self.units < 0
+
     def select(self, events: np.ndarray) -> Self:
         """The chosen events, in the order given, with every id keeping its row."""
-        return replace(
-            self,
-            user=self.user[events],
-            item=self.item[events],
-            time=None if self.time is None else self.time[events],
-            weight=None if self.weight is None else self.weight[events],
-        )
+        chosen = {name: values[events] for name, values in self.columns.items()}
+        return replace(self, edge_factor=None, **chosen)
 
     def select_edges(self, chosen: np.ndarray) -> Self:
         """Every event of the edges where `chosen` is true."""
         if chosen.all():
             return self
         return self.select(np.repeat(chosen, np.diff(self.edge_starts, append=len(self))))
+
+    def trusting(self, trust: np.ndarray | None) -> Self:
+        """Each edge weighed by its trust, and without those that have none. None trusts all."""
+        if trust is None:
+            return self
+        kept = trust > 0
+        return replace(self.select_edges(kept), edge_factor=trust[kept] / trust[kept].mean())
+
+    def without(self, events: np.ndarray) -> Self:
+        """Without the events where this is true, and without the users and items that had no others."""
+        return self.select(~events).with_ids(*self.ids_left_by(events)) if events.any() else self
+
+    def ids_left_by(self, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each user and each item, whether it has no event at all or one where `events` is false."""
+        users, items = (np.ones(size, bool) for size in self.shape)
+        for kept, ends in ((users, self.user), (items, self.item)):
+            kept[ends[events]] = False
+            kept[ends[~events]] = True
+        return users, items
+
+    def with_ids(self, users: np.ndarray, items: np.ndarray) -> Self:
+        """Only the users and items where these are true. The others' ids, names and events are gone."""
+        rest = self.select(users[self.user] & items[self.item])
+        user_row, item_row = (np.cumsum(kept, dtype=np.int32) - 1 for kept in (users, items))
+        return replace(
+            rest,
+            users=Vocabulary(self.users.ids[users]),
+            items=Vocabulary(self.items.ids[items]),
+            user=user_row[rest.user],
+            item=item_row[rest.item],
+            item_names=None if self.item_names is None else self.item_names[items],
+        )
+
+    def renumbered(self, users: Vocabulary, items: Vocabulary, named: "Interactions | None" = None) -> Self:
+        """In the rows of vocabularies that hold all its ids. `named` gives the names that this log lacks."""
+        names = None
+        for log in (named, self):
+            if log is not None and log.item_names is not None:
+                names = np.full(len(items), "", object) if names is None else names
+                has_name = log.item_names != ""
+                names[items.rows(log.items.ids[has_name].tolist())] = log.item_names[has_name]
+        user = users.rows(self.users.ids.tolist())[self.user]
+        item = items.rows(self.items.ids.tolist())[self.item]
+        return replace(self, users=users, items=items, user=user, item=item, item_names=names)
+
+    def labels(self, items: np.ndarray) -> list[str]:
+        """What to call these items in a message: the id, and the name if there is one."""
+        ids = self.items.ids[items].tolist()
+        names = [""] * len(ids) if self.item_names is None else self.item_names[items]
+        return [f"{id_} ({name})" if name else str(id_) for id_, name in zip(ids, names, strict=True)]
 
     def sorted(self) -> Self:
         """Put events that were given in any order into the order that this class requires."""
@@ -61,6 +122,11 @@ class Interactions:
         new = np.ones(len(self), dtype=bool)
         new[1:] = (self.user[1:] != self.user[:-1]) | (self.item[1:] != self.item[:-1])
         return np.flatnonzero(new)
+
+    @property
+    def event_edge(self) -> np.ndarray:
+        """The edge of each event."""
+        return np.repeat(np.arange(len(self.edge_starts)), np.diff(self.edge_starts, append=len(self)))
 
     @cached_property
     def edge_user(self) -> np.ndarray:
@@ -77,7 +143,10 @@ class Interactions:
         The filter adds 1 to each degree, so a weight's unit would otherwise change the model.
         """
         indptr = np.searchsorted(self.edge_user, np.arange(len(self.users) + 1, dtype=np.int32))
-        return Rows(indptr, self.edge_item, self.compressed(self._edge_total))
+        weights = self.compressed(self._edge_total)
+        return Rows(
+            indptr, self.edge_item, weights if self.edge_factor is None else weights * self.edge_factor
+        )
 
     def compressed(self, total: np.ndarray) -> np.ndarray:
         """What edges whose events' weights have these sums would weigh in this log."""
@@ -88,9 +157,20 @@ class Interactions:
 
     @cached_property
     def edge_time(self) -> np.ndarray:
-        """The time of each edge's last event."""
+        """The time of each edge's last event, within the span."""
         assert self.time is not None
-        return np.maximum.reduceat(self.time, self.edge_starts)
+        return np.maximum.reduceat(self.time, self.edge_starts).clip(*self.span)
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        """When the log begins, and its "now". Every statistic of time goes by these, not by single rows."""
+        assert self.time is not None
+        return timeline.span(self.time)
+
+    @property
+    def duration(self) -> int:
+        """The length of the span, which is 0 without times."""
+        return 0 if self.time is None else self.span[1] - self.span[0]
 
     @property
     def _edge_total(self) -> np.ndarray:

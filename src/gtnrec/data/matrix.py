@@ -6,6 +6,7 @@ import numpy as np
 
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.limits import MOST_EMPTY, MOST_ROWS, check_size
+from gtnrec.data.negatives import DISLIKE
 from gtnrec.data.summary import Summary
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.data.weights import LARGEST, SMALLEST
@@ -31,14 +32,13 @@ def read_matrix(matrix: Any, weighted: bool) -> tuple[Interactions, Summary]:
         raise InputError(
             f"Row {user[n]}, column {item[n]} of the matrix is {values[n]}, not a finite weight."
         )
-    positive = values > 0
-    if dropped := len(values) - int(positive.sum()):
-        user, item, values = user[positive], item[positive], values[positive]
-    if not len(values):
-        raise InputError("The matrix has no value above zero.")
-    weighted = weighted and bool(values.min() != values.max())
-    weight = np.maximum(values.astype(np.float32), np.float32(SMALLEST)) if weighted else None
-    log = Interactions(Vocabulary(np.arange(users)), Vocabulary(np.arange(items)), user, item, weight=weight)
-    left_out = {"a weight of zero or less": dropped} if dropped else {}
-    hints = ("The values of the matrix are weights.",) if weighted else ()
-    return log, Summary("the matrix", len(positive), users, items, len(log), {}, left_out, hints, weighted)
+    rows, is_given = len(values), values != 0
+    user, item, values = user[is_given], item[is_given], values[is_given].astype(np.float32)
+    positive = values[values > 0]
+    weighted = weighted and len(positive) > 0 and bool(positive.min() != positive.max())
+    weight = np.where(values > 0, np.maximum(values, SMALLEST), 1).astype(np.float32) if weighted else None
+    units = np.where(values > 0, 1, DISLIKE).astype(np.float32) if len(positive) < len(values) else None
+    ids = Vocabulary(np.arange(users)), Vocabulary(np.arange(items))
+    summary = Summary("the matrix", rows).leaving_out(rows - len(positive), "a weight of zero or less")
+    hints = ["The values of the matrix are weights."] if weighted else []
+    return Interactions(*ids, user, item, weight=weight, units=units), summary.noting(*hints)

@@ -1,44 +1,65 @@
-"""Adding a slice to a log, and taking users out of one."""
+"""Adding a slice to a log."""
 
+import hashlib
+import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from gtnrec.data.interactions import Interactions
-from gtnrec.data.vocabulary import Vocabulary
+from gtnrec.data.negatives import settle
+from gtnrec.data.vocabulary import texts
 
 
-def merge(log: Interactions, new: Interactions) -> Interactions:
-    """Both logs' events, but an event that they share only as often as the one that has it more often.
+def merge(log: Interactions, new: Interactions, overlapping: bool = True) -> Interactions:
+    """The log with a slice's events, settled anew: a return in the slice can undo a purchase in the log.
 
-    So slices may overlap, and merging one twice changes nothing. Both need times or neither, and so weights.
+    If they may be `overlapping`, an event that both have counts only as often as in the one that has it more
+    often, so merging a slice twice changes nothing. Both need times or neither, and so weights.
     """
-    users, items = log.users.joined(new.users), log.items.joined(new.items)
-    names = None if log.item_names is None and new.item_names is None else np.full(len(items), "", object)
-    parts = [_renumbered(part, users, items) for part in (log, new)]
-    for part in (log, new):  # the newer name wins
-        if names is not None and part.item_names is not None:
-            named = part.item_names != ""
-            names[items.rows(part.items.ids[named].tolist())] = part.item_names[named]
-    fields = [name for name in ("user", "item", "time", "weight") if getattr(log, name) is not None]
-    events = {name: np.concatenate([getattr(part, name) for part in parts]) for name in fields}
-    order = np.lexsort(list(events.values())[::-1])  # stable, so of equal events the log's come first
-    events = {name: values[order] for name, values in events.items()}
-    differs = np.any([values[1:] != values[:-1] for values in events.values()], axis=0)
-    starts = np.flatnonzero(np.append(True, differs))
-    sizes = np.diff(starts, append=len(order))
-    old = np.add.reduceat(order < len(log), starts, dtype=np.int64)
-    kept = np.repeat(starts, np.maximum(old, sizes - old))
-    return Interactions(users, items, **{name: x[kept] for name, x in events.items()}, item_names=names)
+    merged = settle(_joined(with_withdrawn(log), new, overlapping))
+    if merged.withdrawn is None:
+        return merged
+    # An id that a model has stays in it, even if its last like was undone.
+    return merged.renumbered(log.users.joined(merged.users), log.items.joined(merged.items), log)
 
 
-def with_users(log: Interactions, kept: np.ndarray) -> Interactions:
-    """Only the users where `kept` is true. The others' ids and events are gone."""
-    left = log.select(kept[log.user])
-    row = (np.cumsum(kept) - 1).astype(np.int32)
-    return replace(left, users=Vocabulary(log.users.ids[kept]), user=row[left.user])
+def with_withdrawn(log: Interactions) -> Interactions:
+    """All the events that were settled to make this log."""
+    return log if log.withdrawn is None else _joined(log, log.withdrawn, overlapping=False)
 
 
-def _renumbered(log: Interactions, users: Vocabulary, items: Vocabulary) -> Interactions:
-    user, item = users.rows(log.users.ids.tolist())[log.user], items.rows(log.items.ids.tolist())[log.item]
-    return replace(log, users=users, items=items, user=user, item=item)
+def digest(events: Interactions) -> str:
+    """What tells one slice from another where there are no times. The order of rows plays no part."""
+    ids = [texts(vocabulary.ids.tolist()) for vocabulary in (events.users, events.items)]
+    total = hashlib.sha256(json.dumps(ids).encode())
+    for values in (events.user, events.item, events.is_negative, events.weight):
+        total.update(b"" if values is None else np.ascontiguousarray(values).data)
+    return total.hexdigest()[:32]
+
+
+def _joined(first: Interactions, second: Interactions, overlapping: bool) -> Interactions:
+    users, items = first.users.joined(second.users), first.items.joined(second.items)
+    parts = [first.renumbered(users, items), second.renumbered(users, items, first)]  # the newer name wins
+    if any(part.units is not None for part in parts):
+        parts = [part if part.units is not None else _in_single_units(part) for part in parts]
+    columns: dict[str, Any] = {
+        name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns
+    }
+    events = Interactions(users, items, **columns, item_names=parts[1].item_names)
+
+    # Quantities do not tell events apart, because a model's own may be unknown.
+    keys = [values for name, values in columns.items() if name != "units"] + [events.is_negative]
+    order = np.lexsort(keys[::-1])  # stable, so of equal events the first log's come first
+    if not overlapping:
+        return events.select(order)
+    differs = np.any([values[order[1:]] != values[order[:-1]] for values in keys], axis=0)
+    group = np.cumsum(np.append(False, differs))
+    is_first = order < len(first)
+    first_has_most = np.bincount(group, is_first) >= np.bincount(group, ~is_first)
+    return events.select(order[is_first == first_has_most[group]])
+
+
+def _in_single_units(log: Interactions) -> Interactions:
+    return replace(log, units=np.ones(len(log), np.float32))

@@ -1,52 +1,142 @@
-"""Reading a log: open the source, choose its columns, and turn its rows into events."""
+"""Reading a log: open the source, choose its columns, turn its rows into events, and keep the likes."""
 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from gtnrec.data import timeline
+from gtnrec.data.charges import find_charges
 from gtnrec.data.columns import choose_columns, requested
 from gtnrec.data.database import database
 from gtnrec.data.events import read_events
+from gtnrec.data.filters import read_rules
+from gtnrec.data.headers import matching
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.matrix import read_matrix
 from gtnrec.data.names import read_names
+from gtnrec.data.negatives import settle
+from gtnrec.data.reading import Reading
 from gtnrec.data.sources import describe, open_table
-from gtnrec.data.summary import Summary
+from gtnrec.data.summary import Summary, counted, some_of
+from gtnrec.data.vocabulary import texts
 from gtnrec.errors import InputError
-from gtnrec.settings import Columns, options
+from gtnrec.settings import Columns
 
-__all__ = ["Summary", "read_like", "read_log"]
+__all__ = ["Summary", "read_log", "read_slice"]
 
 
-def read_log(source: Any, columns: Columns = Columns()) -> tuple[Interactions, Summary]:  # noqa: B008 (frozen)
-    """Read a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix of users × items."""
-    if columns.event_weights and columns.event_col is None:
-        raise InputError("--event-weights needs --event-col, the column of event types.")
+def read_log(
+    source: Any,
+    columns: Columns = Columns(),
+    earlier: Reading = Reading(),
+    known: Interactions | None = None,
+) -> tuple[Interactions, Summary]:
+    """Read a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix of users × items.
+
+    For a model's later log, `earlier` is how its first was read and `known` is what it holds.
+    """
+    events, summary = read_slice(source, columns, earlier, known)
+    log = settle(events)
+    if hasattr(source, "tocsr"):  # a row or column stays, even if all its values are negative
+        log = log if log is events else log.renumbered(events.users, events.items)
+    undone = len(events) - int(events.is_negative.sum()) - len(log)
+    summary = summary.leaving_out(undone, "a purchase that was returned whole, or a like that was taken back")
+    if not len(log):
+        raise summary.nothing_left()
+    return log, summary.describing(log)
+
+
+def read_slice(
+    source: Any, columns: Columns, earlier: Reading, known: Interactions | None
+) -> tuple[Interactions, Summary]:
+    """As `read_log`, but with the negative events among the others: they may undo a model's likes."""
     if hasattr(source, "tocsr"):
-        log, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
+        events, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
+        summary = replace(summary, reading=Reading(event_weights=earlier.event_weights))
     else:
         named = [name for name in requested(columns).values() if name.lower() != "none"]
         with database(f"Cannot read {describe(source)}") as db:
-            table = open_table(db, source, named)
-            log, summary = read_events(table, choose_columns(table, columns), columns)
-    if columns.item_names is None:
-        return log, summary
-    names = read_names(columns.item_names, log.items, summary.columns.get("item"), columns.item_name_col)
-    note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
-    return replace(log, item_names=names), replace(summary, hints=(*summary.hints, note))
+            table = open_table(db, source, named + earlier.named)
+            events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
+        summary = summary.remembering(named=named)
+    if columns.item_names is not None:
+        names = read_names(
+            columns.item_names, events.items, summary.columns.get("item"), columns.item_name_col
+        )
+        note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
+        events, summary = replace(events, item_names=names), summary.noting(note)
+    events, summary = _without_excluded(events, summary, columns, earlier)
+    events, summary = _without_charges(events, summary, columns, earlier, known)
+    events, summary = _without_stray_times(events, summary, known)
+    return events, summary.describing(events.without(events.is_negative))
 
 
-def read_like(source: Any, remembered: dict[str, Any], given: dict[str, Any]) -> tuple[Interactions, Summary]:
-    """Read a later log of a model's, which may be laid out like its first or have plain names."""
-    known = [setting.name for setting in options(Columns)]
-    if unknown := sorted(set(given).difference(known)):
-        raise InputError(f"There is no option {unknown[0]!r} here. Those for columns are {', '.join(known)}.")
-    try:
-        return read_log(source, Columns(**remembered | given))
-    except InputError as error:
-        if not remembered:
-            raise
-        first = error
-    try:
-        return read_log(source, Columns(**given))
-    except InputError as error:
-        raise InputError(f"{first}\nWithout the column options of the model's own log: {error}") from None
+def read_excluded(source: Any, log: Interactions, earlier: Reading) -> list[str]:
+    """The ids that were excluded earlier, and those of `source`, which is anything that a filter can be."""
+    if source is None:
+        return earlier.excluded
+    rules = read_rules(source, log.items, earlier.options)
+    if any(user is not None for user in rules.users):
+        raise InputError(
+            "--exclude takes items out for everyone, so it takes no users. Use --deny for those."
+        )
+    return sorted({*earlier.excluded, *texts(rules.items)})
+
+
+def _without_excluded(
+    events: Interactions, summary: Summary, columns: Columns, earlier: Reading
+) -> tuple[Interactions, Summary]:
+    excluded = read_excluded(columns.exclude, events, replace(earlier, options=summary.reading.options))
+    chosen = events.items.among(excluded)
+    if columns.exclude is not None:
+        summary = summary.noting(f"Excluded {counted(len(excluded), 'item')}; this log has {chosen.sum():,}.")
+    return _without_items(events, summary.remembering(excluded=excluded), chosen, "an excluded item")
+
+
+def _without_charges(
+    events: Interactions, summary: Summary, columns: Columns, earlier: Reading, known: Interactions | None
+) -> tuple[Interactions, Summary]:
+    if earlier.keep_charges if columns.keep_charges is None else columns.keep_charges:
+        return events, summary.remembering(keep_charges=True)
+    chosen = np.zeros(len(events.items), bool)
+    # Elsewhere "Delivery" may be a film, and "Manual" a page.
+    if any(
+        matching(role, summary.reading.header + earlier.header) for role in ("quantity", "order", "price")
+    ):
+        chosen = find_charges(events)
+    if known is not None:  # one day's odd description does not make a product a charge
+        chosen[chosen] = known.items.rows(events.items.ids[chosen].tolist()) < 0
+    chosen |= events.items.among(earlier.charges)
+    if chosen.any():
+        labels = some_of(events.labels(np.flatnonzero(chosen)), 10)
+        summary = summary.noting(f"These are charges, not products: {labels}. --keep-charges keeps them.")
+    charges = sorted({*earlier.charges, *texts(events.items.ids[chosen].tolist())})
+    return _without_items(events, summary.remembering(charges=charges), chosen, "a charge as the item")
+
+
+def _without_stray_times(
+    events: Interactions, summary: Summary, known: Interactions | None
+) -> tuple[Interactions, Summary]:
+    if events.time is None or not len(events):
+        return events, summary
+    stray = timeline.strays(events.time, None if known is None else known.time)
+    if not stray.any():
+        return events, summary
+    days = np.unique(events.time[stray].astype("datetime64[us]").astype("datetime64[D]"))
+    note = (
+        f"The stray times are on {some_of(days.astype(str).tolist(), 3)}. --time-col none keeps their rows."
+    )
+    rows = int(np.sum(stray & ~events.is_negative))
+    return events.without(stray), summary.leaving_out(rows, "a stray time, far from all others").noting(note)
+
+
+def _without_items(
+    events: Interactions, summary: Summary, items: np.ndarray, reason: str
+) -> tuple[Interactions, Summary]:
+    if not items.any():
+        return events, summary
+    chosen = items[events.item]
+    rest = events.without(chosen)
+    rest = rest.with_ids(np.ones(len(rest.users), bool), ~rest.items.among(events.items.ids[items].tolist()))
+    return rest, summary.leaving_out(int(np.sum(chosen & ~events.is_negative)), reason)

@@ -31,7 +31,11 @@ def split(log: Interactions, seed: int, most_users: int) -> Split:
     random = np.random.default_rng(seed)
     lottery = random.permutation(len(log.users))
     degree = np.diff(log.edges.indptr)
-    first = np.zeros(len(log.edge_item), np.int64) if log.time is None else log.time[log.edge_starts]
+    first = (
+        np.zeros(len(log.edge_item), np.int64)
+        if log.time is None
+        else log.time[log.edge_starts].clip(*log.span)
+    )
     timed = first.min() < first.max()
     if timed:
         cut = np.quantile(first, 1 - TIME_SHARE, method="higher")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from gtnrec.data.database import database, file_literal, literal
 from gtnrec.errors import InputError
-from gtnrec.files import atomic_path
+from gtnrec.files import Access, atomic_path
 
 FORMATS = {".csv": "csv", ".parquet": "parquet", ".jsonl": "json", ".ndjson": "json"}
 _FORMULA = re.compile(r"=|[-+@].*[(|!]", re.DOTALL)
@@ -28,14 +28,14 @@ def table_format(path: Path | None) -> str:
     return FORMATS[path.suffix.lower()]
 
 
-def write_table(frames: Iterable[pd.DataFrame], path: Path | None) -> list[str]:
+def write_table(frames: Iterable[pd.DataFrame], path: Path | None, access: Access = Access()) -> list[str]:
     """Write one or more blocks of a table to a file, or as CSV to standard output. Returns notices."""
     format_ = table_format(path)
     if path is None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets what a file would, in any locale
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         return _write_csv(frames, sys.stdout)
-    with atomic_path(path) as temporary:
+    with atomic_path(path, access) as temporary:
         if format_ == "csv":
             with temporary.open("w", encoding="utf-8", newline="") as file:
                 return _write_csv(frames, file)

@@ -23,12 +23,12 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """Every test user counts. One who is not in training scores zero, and an item that is not is a miss."""
+    """Every test user counts, and an item that is not in training is a miss."""
 
     train: Interactions
-    users: np.ndarray  # training rows of the test users that training knows
+    users: np.ndarray  # the test users' training rows, or -1
     wanted: Rows  # a row for each of `users`; an unknown item is -1
-    unknown_users: int = 0
+    unlisted_users: int = 0  # further ones, who score zero
     kind: str = "given"  # or how it was split from a log
     device: str | None = None  # where lists for it are made
 
@@ -40,11 +40,16 @@ class Holdout:
 
     @classmethod
     def of(cls, train: Interactions, test: Interactions) -> Self:
+        """With a row for each user of `test` who has an event, in their order."""
         tested = np.flatnonzero(np.diff(test.edges.indptr))
         users, items = train.users.rows(test.users.ids[tested]), train.items.rows(test.items.ids)
-        wanted = test.edges.select(tested[users >= 0])
-        return cls(
-            train, users[users >= 0], wanted._replace(column=items[wanted.column]), int(sum(users < 0))
+        wanted = test.edges.select(tested)
+        return cls(train, users, wanted._replace(column=items[wanted.column]))
+
+    def known(self) -> Self:
+        """For a model that has no fallback: the users whom training lacks get no list, and score zero."""
+        return replace(
+            self.select(np.flatnonzero(self.users >= 0)), unlisted_users=int(np.sum(self.users < 0))
         )
 
     def thinned(self, most_users: int) -> Self:
@@ -61,17 +66,17 @@ class Holdout:
             wanted = self.wanted.select(np.arange(len(self.users))[part])
             parts.append(metrics.per_user(metrics.hits(items, wanted), np.diff(wanted.indptr), k))
             listed += np.bincount(items[items >= 0], minlength=len(listed))
-        zeros = np.zeros(self.unknown_users)
+        zeros = np.zeros(self.unlisted_users)
         per_user = {name: np.concatenate([*(part[name] for part in parts), zeros]) for name in parts[0]}
         return Scores(per_user, metrics.exposure(listed, self.train.item_degree))
 
     def counts(self) -> dict[str, int]:
         """The test users, and what no list could have found."""
-        item = self.wanted.column
-        seen = self.train.edges.select(self.users).holds(self.wanted.owners(), item)
+        owner, item, is_known = self.wanted.owners(), self.wanted.column, self.users >= 0
+        seen = self.train.edges.select(np.maximum(self.users, 0)).holds(owner, item) & is_known[owner]
         return {
-            "users": len(self.users) + self.unknown_users,
-            "unknown_users": self.unknown_users,
+            "users": len(self.users) + self.unlisted_users,
+            "unknown_users": int(np.sum(~is_known)) + self.unlisted_users,
             "unknown_item_pairs": int(np.sum(item < 0)),
             "seen_pairs": int(seen.sum()),
         }

@@ -10,13 +10,14 @@ from gtnrec.data.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.baselines import popularity
 from gtnrec.fitting.calibration import SAFE, K, calibrate, for_the_future, holdout_for, merit, validate
-from gtnrec.fitting.cleaning import choose_cleaning, kept_edges
+from gtnrec.fitting.cleaning import is_worth_cleaning, judge
 from gtnrec.fitting.efforts import EFFORTS, TRIAL, Effort, refit_settings, starting_settings
 from gtnrec.fitting.embedding import Embeddings, embed
 from gtnrec.fitting.job import Fitted, Job
-from gtnrec.fitting.sources import Sources, Tables, choose_sources
+from gtnrec.fitting.sources import Sources, Tables, choose_sources, ease_covers
 from gtnrec.ranking.mix import Mix
-from gtnrec.ranking.signals import Signals
+from gtnrec.ranking.scorer import unit
+from gtnrec.ranking.signals import Signals, has_wide_tastes, own_history
 from gtnrec.ranking.terms import shares
 from gtnrec.settings import Training
 
@@ -26,14 +27,18 @@ class Stage:
     """A log, what is left of it after cleaning, and all of its signals that need no training."""
 
     log: Interactions
-    kept: np.ndarray  # for each edge
+    trust: np.ndarray | None  # for each edge, if the log is cleaned
     clean: Interactions
     sources: Sources
     tables: Tables
 
     def signals(self, trained: Embeddings) -> Signals:
-        signals = Signals.of(self.clean, trained.users, trained.items, self.tables, self.sources.clock)
-        return signals.having_seen(self.log.edges, self.kept)
+        log, history, users = self.log, own_history(self.log, self.trust), trained.users
+        if self.trust is not None:
+            # Training saw little or nothing of a user with wide tastes, whose items must speak for them.
+            untrained, users = np.flatnonzero(has_wide_tastes(log, self.trust)), users.copy()
+            users[untrained] = history.select(untrained).matrix(len(log.items)) @ unit(trained.items)
+        return Signals.of(log, history, users, trained.items, self.tables, self.sources.clock)
 
 
 def fit_auto(log: Interactions, job: Job) -> Fitted:
@@ -41,10 +46,10 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
     settings = job.training(starting_settings(log, effort))
     holdout = holdout_for(log, job.run.seed, effort.validation_users, job.run.device)
     if holdout is None:
-        stage = Stage(log, np.ones(len(log.edge_item), bool), log, *choose_sources(log, None, effort))
+        stage = Stage(log, None, log, *choose_sources(log, None, effort))
         return finish(stage, embed(log, job, settings, "Training"), SAFE, {})
 
-    stage, holdout, threshold = prepare(holdout, job, effort)
+    stage, cleaning = prepare(holdout, job, effort)
     if effort.trials:
         settings = _search(stage, holdout, job, settings, effort.trials)
     first = embed(stage.clean, job, settings, "Training")
@@ -54,24 +59,27 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
         if holdout.kind == "random":
             mix = for_the_future(mix, signals, holdout)
         findings = {"validation": _validation(holdout, mix, signals), "training": asdict(settings)}
-        start, sources, share = first.parameters, stage.sources, float(np.mean(~stage.kept))
+        start, sources, cleans = first.parameters, stage.sources, stage.trust is not None
         del first, signals, stage  # the refit needs their memory
-        kept = kept_edges(log, threshold, share, job.run.seed)
-        clean = log.select_edges(kept)
-        stage = Stage(log, kept, clean, sources, sources.tables(clean, effort))
+        trust = judge(log, job.run.seed).trust if cleans else None
+        clean = log.trusting(trust)
+        stage = Stage(log, trust, clean, sources, sources.tables(clean, effort))
     hidden = 1 - len(holdout.train.edge_item) / len(log.edge_item)
     trained = embed(clean, job, refit_settings(settings, effort, hidden), "Refitting on all", start)
-    return finish(stage, trained, mix, findings | {"cleaning_threshold": threshold})
+    return finish(stage, trained, mix, findings | cleaning)
 
 
-def prepare(holdout: Holdout, job: Job, effort: Effort) -> tuple[Stage, Holdout, float]:
-    """The training part's stage, the held-out pairs that can be trusted, and the cleaning threshold."""
-    log, threshold, kept = holdout.train, 0.0, np.ones(len(holdout.train.edge_item), bool)
+def prepare(holdout: Holdout, job: Job, effort: Effort) -> tuple[Stage, dict[str, Any]]:
+    """The training part's stage, and what cleaning found, for the model's record."""
+    log, trust, findings = holdout.train, None, {}
     with job.voice.working("Studying the log"):
         if effort.cleans if job.run.clean is None else job.run.clean:
-            threshold, kept, holdout = choose_cleaning(holdout, job.run.seed)
-        clean = log.select_edges(kept)
-        return Stage(log, kept, clean, *choose_sources(clean, holdout, effort)), holdout, threshold
+            judgement = judge(log, job.run.seed)
+            findings["items_regardless_of_taste"] = int(judgement.regardless.sum())
+            if is_worth_cleaning(holdout, judgement, ease_covers(log, effort)):
+                trust = judgement.trust
+        clean = log.trusting(trust)
+        return Stage(log, trust, clean, *choose_sources(clean, holdout, effort)), findings
 
 
 def _search(stage: Stage, holdout: Holdout, job: Job, start: Training, trials: int) -> Training:
@@ -108,4 +116,5 @@ def finish(stage: Stage, trained: Embeddings, mix: Mix, findings: dict[str, Any]
     users = users[:: 1 + len(users) // 256]
     found = trained.findings | findings | asdict(stage.sources) | {"mix": asdict(mix)}
     found |= {"shares": shares(signals, mix, users, scorer.top_k(users, K).items)}
-    return Fitted(scorer, found | {"set_aside": int(np.sum(~stage.kept))}, trained.parameters)
+    found |= {"set_aside": len(stage.log.edge_item) - len(stage.clean.edge_item)}
+    return Fitted(scorer, found, trained.parameters, stage.trust)

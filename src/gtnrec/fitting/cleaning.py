@@ -1,90 +1,81 @@
-"""Setting aside the interactions that look random, as firmly as validation supports."""
+"""Weighing each pair by its reliability, and setting aside the least reliable, where validation supports it.
 
-from dataclasses import replace
+Cleaning shapes what is similar, never what is popular: nothing in a log tells bait from a bestseller. So a
+pair counts fully towards its item's popularity and trend, and an item that is taken regardless of taste
+keeps all its pairs.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from gtnrec.data.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.fitting.calibration import LEAST_USERS, validate
+from gtnrec.fitting.calibration import validate
 from gtnrec.ranking.links import paths
 from gtnrec.ranking.scorer import Scorer
+from gtnrec.ranking.signals import own_history
 from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
-from gtnrec.reliability.suspects import LEAST_SHARE
 
-# Edges of lower reliability than one of these are set aside.
-THRESHOLDS = 0.3, 0.5
+# On a validation split of Gowalla with planted noise, weights did better than any hard threshold.
+SET_ASIDE_BELOW = 0.2
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
 LEAST_SUSPECT = 0.02
-PLAINLY_NOISY, TOLERATED_LOSS = 0.06, 0.01
+PLAINLY_NOISY = 0.06
 # Where more looks random than this, the log has weak tastes and not noise.
 MOST_SUSPECT = 0.45
-# Items taken regardless of taste are bestsellers, unless this many have over half the first one's users.
-CROWD = 10
+CLEARLY = 3  # standard errors
+# The mean reliability of the suspects, which is the share of real pairs expected among them. On validation
+# splits with planted noise, cleaning paid on generated shops (below this) and not on Online Retail (above).
+SURE_BELOW = 0.18
 
 
-class Cleaning(NamedTuple):
-    threshold: float  # 0 sets nothing aside
-    kept: np.ndarray  # for each edge of the holdout's training part
-    trusted: Holdout
+class Judgement(NamedTuple):
+    reliability: np.ndarray  # for each edge; 1 where its item is taken regardless of taste
+    regardless: np.ndarray  # for each item, whether it is taken regardless of taste
+
+    @property
+    def suspect_share(self) -> float:
+        return float(np.mean(self.reliability < SUSPECT_BELOW))
+
+    @property
+    def trust(self) -> np.ndarray:
+        """The factor on each edge's weight, if the log is cleaned. 0 sets the edge aside."""
+        if self.suspect_share > MOST_SUSPECT:
+            return np.ones(len(self.reliability), np.float32)
+        return np.where(self.reliability < SET_ASIDE_BELOW, 0, self.reliability).astype(np.float32)
 
 
-def choose_cleaning(holdout: Holdout, seed: int) -> Cleaning:
-    """Each threshold is judged by the lists of the paths model, which takes a moment to build."""
-    log = holdout.train
-    reliability, bait = _judge(log, seed)
-    trusted = _trusted(holdout, reliability, bait)
-    nothing, suspect = (
-        Cleaning(0.0, np.ones(len(reliability), bool), holdout),
-        np.mean(reliability < SUSPECT_BELOW),
-    )
-    if not LEAST_SUSPECT <= suspect <= MOST_SUSPECT or len(trusted.users) < LEAST_USERS:
-        return nothing
+def judge(log: Interactions, seed: int) -> Judgement:
+    """How reliable each edge is as a sign of taste."""
+    if not can_assess(log):
+        return Judgement(np.ones(len(log.edge_item)), np.zeros(len(log.items), bool))
+    found = assess(log, seed)
+    reliability = expit(-found.edges)
+    suspects = np.bincount(log.edge_item, reliability < SUSPECT_BELOW, len(log.items))
+    # Stray clicks are spread thinly. An item that gathers this many is popular, whatever the reason.
+    usual_degree = len(log.edge_item) / log.active_shape[1]
+    gathers_suspects = suspects > np.maximum(log.item_degree / 2, usual_degree)
+    regardless = (found.items > 0) | gathers_suspects
+    return Judgement(np.where(regardless[log.edge_item], 1, reliability), regardless)
 
-    def values(threshold: float) -> np.ndarray:
-        kept = reliability >= threshold
-        history = log.edges.with_values(log.edges.value * kept)
-        scorer = Scorer.of(history, len(log.items), neighbours=paths(log.select_edges(kept)))
-        per_user = validate(scorer, trusted).per_user
+
+def is_worth_cleaning(holdout: Holdout, judgement: Judgement, has_ease: bool) -> bool:
+    """Judged on every held-out pair, by the lists of the paths model, which takes a moment to build."""
+    log, reliability = holdout.train, judgement.reliability
+    if not LEAST_SUSPECT <= judgement.suspect_share <= MOST_SUSPECT:
+        return False
+
+    def values(trust: np.ndarray | None) -> np.ndarray:
+        scorer = Scorer.of(own_history(log, trust), len(log.items), neighbours=paths(log.trusting(trust)))
+        per_user = validate(scorer, holdout).per_user
         return per_user["recall"] + per_user["ndcg"]
 
-    untouched = values(0.0)
-    gains = {threshold: values(threshold) - untouched for threshold in THRESHOLDS}
-    best = max(gains, key=lambda threshold: gains[threshold].mean())
-    # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that
-    # clearly hurts. Any other log is cleaned only if that clearly helps.
-    margin = 2 * gains[best].std() / np.sqrt(len(untouched))
-    worth_it = gains[best].mean() > (
-        -margin - TOLERATED_LOSS * untouched.mean() if suspect >= PLAINLY_NOISY else margin
-    )
-    return Cleaning(best, reliability >= best, trusted) if worth_it else nothing
-
-
-def kept_edges(log: Interactions, threshold: float, share: float, seed: int) -> np.ndarray:
-    """Clean the whole log, setting aside little more than the `share` that was validated."""
-    if not threshold:
-        return np.ones(len(log.edge_item), bool)
-    reliability = _judge(log, seed)[0]
-    return reliability >= min(threshold, np.quantile(reliability, 1.25 * share))
-
-
-def _judge(log: Interactions, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's reliability, and which items are bait."""
-    if not can_assess(log):
-        return np.ones(len(log.edge_item)), np.zeros(len(log.items), bool)
-    found = assess(log, seed)
-    sizes = log.item_degree[found.items > 0]
-    if np.sum(2 * sizes >= sizes.max(initial=0)) < CROWD:
-        found = replace(found, items=np.full(len(log.items), -np.inf))
-    return found.reliability(log.edge_item), found.items > 0
-
-
-def _trusted(holdout: Holdout, reliability: np.ndarray, bait: np.ndarray) -> Holdout:
-    """Without bait and bots, whose held-out clicks would reward keeping them. Stray clicks reward nothing."""
-    wanted = holdout.wanted.keep(~bait[holdout.wanted.column])
-    log = holdout.train
-    suspect = np.bincount(log.edge_user, reliability < SUSPECT_BELOW, len(log.users))
-    human = suspect < LEAST_SHARE * np.diff(log.edges.indptr)
-    left = (np.diff(wanted.indptr) > 0) & human[holdout.users]
-    return replace(holdout, wanted=wanted).select(np.flatnonzero(left))
+    gains = values(judgement.trust) - values(None)
+    error = gains.std() / np.sqrt(len(gains))
+    # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that clearly
+    # hurts. But EASE shrugs it off too, and misses every real pair: with it, the audit must be sure.
+    is_sure = reliability[reliability < SUSPECT_BELOW].mean() < SURE_BELOW
+    expects_gain = judgement.suspect_share >= PLAINLY_NOISY and (is_sure or not has_ease)
+    return bool(gains.mean() > CLEARLY * (-error if expects_gain else error))

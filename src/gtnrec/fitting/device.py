@@ -1,8 +1,15 @@
 """Choosing a device, and making the lists that validation scores on it."""
 
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
 import numpy as np
 import torch
 
+from gtnrec import threads
 from gtnrec.errors import InputError
 from gtnrec.ranking.scorer import Lists, Scorer
 from gtnrec.rows import Rows
@@ -19,6 +26,50 @@ def choose_device(name: str | None) -> torch.device:
     if str(name) not in present:
         raise InputError(f"--device {name} is not available; this machine has {', '.join(present)}.")
     return torch.device(name)
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Set aside the caller's modes and defaults of torch, and raise its lack of memory as Python's."""
+    _stop_spinning()
+    with ExitStack() as stack:
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        stack.enter_context(torch.inference_mode(False))
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # the context slows every call
+            stack.enter_context(torch.device("cpu"))
+        try:
+            yield
+        except RuntimeError as error:
+            # On the CPU, only the words tell.
+            if isinstance(error, torch.OutOfMemoryError) or re.search(
+                "DefaultCPUAllocator|bad_alloc", str(error)
+            ):
+                raise MemoryError(str(error)) from None
+            raise
+
+
+@cache
+def _stop_spinning() -> None:
+    """Keep OpenMP's idle threads from spinning, where it was loaded too early to read OMP_WAIT_POLICY.
+
+    GNU OpenMP stops spinning once it has more threads than there are cores (its manual, GOMP_SPINCOUNT).
+    Each thread that calls it keeps a team of its own, so one that sleeps for good tips that balance.
+    """
+    if not threads.OPENMP_MAY_SPIN:
+        return
+    has_a_team = threading.Event()
+
+    def keep_a_team() -> None:
+        torch.ones(1 << 20, device="cpu").sum()  # large enough to be shared out
+        has_a_team.set()
+        threading.Event().wait()
+
+    threading.Thread(target=keep_a_team, name="gtnrec-openmp", daemon=True).start()
+    has_a_team.wait(timeout=5)
 
 
 def top_k(scorer: Scorer, users: np.ndarray, k: int, device: str | None) -> Lists:

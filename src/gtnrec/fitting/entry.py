@@ -7,19 +7,21 @@ from typing import Any
 
 from gtnrec.console import Voice
 from gtnrec.data.interactions import Interactions
+from gtnrec.data.merge import digest, with_withdrawn
 from gtnrec.data.read import read_log
 from gtnrec.errors import InputError
+from gtnrec.files import Access
 from gtnrec.fitting.auto import fit_auto
 from gtnrec.fitting.baselines import fit_ease, fit_popularity
 from gtnrec.fitting.device import choose_device
 from gtnrec.fitting.embedding import fit_plain
 from gtnrec.fitting.features import with_features
 from gtnrec.fitting.job import Job
-from gtnrec.fitting.memory import check_memory
+from gtnrec.fitting.memory import check_fit_memory
 from gtnrec.fitting.summary import closing_lines
 from gtnrec.models import MODELS
 from gtnrec.recommender import Recommender
-from gtnrec.settings import Columns, Extras, Run, Training, options
+from gtnrec.settings import Columns, Extras, Run, Training, check_names, options
 from gtnrec.training import cluster
 from gtnrec.training.checkpoints import discard
 from gtnrec.version import __version__
@@ -36,8 +38,6 @@ FITTERS = {
     "ease": fit_ease,
     "popularity": fit_popularity,
 }
-# How the training log was read is the first guess at how to read a test file.
-_REMEMBERED_COLUMNS = "user_col", "item_col", "weight_col", "event_col", "event_weights"
 
 
 def fit(source: Any, quiet: bool, given: dict[str, Any], output: Path | None = None) -> Recommender:
@@ -49,14 +49,15 @@ def fit(source: Any, quiet: bool, given: dict[str, Any], output: Path | None = N
     with job.running():
         log, summary = read_log(source, columns)
         job.voice.say(*summary.lines())
-        log, features = with_features(log, job.extras, summary.columns, job.voice)
-        check_memory(log, job)
+        slices = [digest(with_withdrawn(log))] if log.time is None else []
+        log, features = with_features(log, job.extras, summary, job.voice)
+        check_fit_memory(log, job)
         # Tables given as frames must not travel to other processes with the job.
         extras = replace(job.extras, item_features=None, user_features=None)
         model = fit_log(log, replace(job, features=features, extras=extras))
-    model.record["columns"] = {
-        name: value for name in _REMEMBERED_COLUMNS if (value := getattr(columns, name))
-    }
+    sources = source, columns.item_names, columns.exclude, job.extras.item_features, job.extras.user_features
+    model = replace(model, reading=summary.reading, slices=slices, access=Access.of(*sources))
+    model.record["columns"] = summary.reading.options
     model.record["log"] = summary.lines()
     if features:
         model.record["features"] = [table.note for table in features]
@@ -72,13 +73,13 @@ def plan(given: dict[str, Any], voice: Voice, only: tuple[str, ...] = ()) -> tup
     """Check every option before any work is done. `only` limits those that are not about columns."""
     groups = [[setting.name for setting in options(kind)] for kind in (Columns, Run, Training, Extras)]
     known = [*groups[0], *(only or groups[1] + groups[2] + groups[3])]
-    if unknown := sorted(set(given).difference(known)):
-        raise InputError(f"There is no option {unknown[0]!r} here. The options are {', '.join(known)}.")
+    check_names(given, known)
     columns, chosen, overrides, extras = (
         {n: given[n] for n in names if given.get(n) is not None} for names in groups
     )
     run = Run(**chosen)
-    Training(**overrides)
+    checked = Training(**overrides)
+    overrides = {name: getattr(checked, name) for name in overrides}
     choose_device(run.device)
     recipes = RECIPES.get(run.model, ())
     if run.recipe not in (None, *recipes):
@@ -100,4 +101,4 @@ def fit_log(log: Interactions, job: Job) -> Recommender:
     fitted = FITTERS[job.run.recipe or job.run.model](log, job)
     record = {name: value for name, value in asdict(job.run).items() if name not in ("threads", "device")}
     record |= fitted.findings | {"seconds": time.perf_counter() - start, "gtnrec": __version__}
-    return Recommender(log, fitted.scorer, record | {"columns": {}}, fitted.parameters)
+    return Recommender(log, fitted.scorer, record, fitted.parameters, fitted.trust)

@@ -10,6 +10,7 @@ import numpy as np
 from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.features import Features
+from gtnrec.fitting.device import plain_torch
 from gtnrec.kernels.cpu.runtime import compile_notices
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.settings import Extras, Run, Training
@@ -25,7 +26,7 @@ class Job:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with threads.limit(self.run.threads), compile_notices(self.voice):
+        with threads.limit(self.run.threads), compile_notices(self.voice), plain_torch():
             yield
 
     def training(self, defaults: Training) -> Training:
@@ -37,3 +38,4 @@ class Fitted:
     scorer: Scorer
     findings: dict[str, Any] = field(default_factory=dict)  # JSON values for the model's record
     parameters: np.ndarray | None = None
+    trust: np.ndarray | None = None  # for each edge, if the log was cleaned

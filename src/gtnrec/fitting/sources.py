@@ -9,7 +9,7 @@ from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.baselines import tune_ease
 from gtnrec.fitting.calibration import K
 from gtnrec.fitting.efforts import Effort
-from gtnrec.ranking.links import Ease, paths
+from gtnrec.ranking.links import Ease, ease_items, paths
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.ranking.signals import Clock, recent_counts, unit_rows
 from gtnrec.rows import Rows
@@ -37,12 +37,19 @@ class Sources:
 
 def choose_sources(log: Interactions, holdout: Holdout | None, effort: Effort) -> tuple[Sources, Tables]:
     """The choices and the tables for `log`, which is what remains of the holdout's training part."""
-    tables, ridge, ease = {"paths": paths(log, effort.links)}, None, Ease(log, effort.ease_most)
-    if holdout and log.item_degree[ease.chosen].sum() >= LEAST_EASE_COVER * len(log.edge_item):
-        ridge, tables["ease"] = tune_ease(ease, holdout)
+    tables, ridge = {"paths": paths(log, effort.links)}, None
+    if holdout and ease_covers(log, effort):
+        ridge, tables["ease"] = tune_ease(Ease(log, effort.ease_most), holdout)
     scales = {name: _scale(table, log) for name, table in tables.items()}
-    sources = Sources(scales, ridge, _clock(log, holdout) if holdout else Clock())
+    sources = Sources(scales, ridge, _clock(holdout) if holdout else Clock())
     return sources, sources.scaled(tables)
+
+
+def ease_covers(log: Interactions, effort: Effort) -> bool:
+    """Whether EASE is one of this log's signals."""
+    return bool(
+        log.item_degree[ease_items(log, effort.ease_most)].sum() >= LEAST_EASE_COVER * len(log.edge_item)
+    )
 
 
 def _scale(table: Rows, log: Interactions) -> float:
@@ -52,9 +59,10 @@ def _scale(table: Rows, log: Interactions) -> float:
     return 1 / float(scores[scores > 0].mean()) if (scores > 0).any() else 1.0
 
 
-def _clock(log: Interactions, holdout: Holdout) -> Clock:
+def _clock(holdout: Holdout) -> Clock:
     """Trend takes the half-life whose counts best predict the held-out items. It needs one cut in time."""
-    if log.time is None or holdout.kind == "random" or not (span := float(np.ptp(log.time))):
+    log = holdout.train
+    if holdout.kind == "random" or not log.duration:
         return Clock()
 
     def likelihood(half_life: float) -> float:
@@ -62,5 +70,5 @@ def _clock(log: Interactions, holdout: Holdout) -> Clock:
         odds = 0.9 * counts / counts.sum() + 0.1 * (log.item_degree + 0.5) / len(log.edge_item)
         return np.log(odds[holdout.wanted.column]).sum()
 
-    trend = max((span / 2**power for power in range(1, 10)), key=likelihood)
-    return Clock(trend if holdout.kind == "time" else None, span / 8)
+    trend = max((log.duration / 2**power for power in range(1, 10)), key=likelihood)
+    return Clock(trend if holdout.kind == "time" else None, log.duration / 8)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gtnrec.data.splits import RULES
+from gtnrec.data.summary import counted
 from gtnrec.fitting.calibration import K
 
 
@@ -10,8 +11,13 @@ def closing_lines(info: dict[str, Any]) -> list[str]:
     lines = []
     if info.get("set_aside"):
         lines.append(
-            f"Set aside {info['set_aside']:,} unreliable pairs ({info['set_aside'] / info['pairs']:.1%}); "
-            "they still count as seen. `gtnrec audit` shows the suspects, and --no-clean keeps them."
+            f"Set aside {info['set_aside']:,} unreliable pairs ({info['set_aside'] / info['pairs']:.1%}), "
+            "and weighed the others by their reliability. All still count as seen, and towards popularity."
+        )
+    if regardless := info.get("items_regardless_of_taste"):
+        lines.append(
+            f"Taken regardless of taste, as staples, promotions and bait are: {counted(regardless, 'item')}. "
+            "`gtnrec audit --items` names them, and --exclude takes any of them out."
         )
     if found := info.get("validation"):
         lines.append(

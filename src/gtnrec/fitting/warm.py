@@ -7,7 +7,7 @@ import numpy as np
 
 from gtnrec.data.interactions import Interactions
 from gtnrec.fitting.auto import Stage, finish
-from gtnrec.fitting.cleaning import kept_edges
+from gtnrec.fitting.cleaning import judge
 from gtnrec.fitting.efforts import EFFORTS
 from gtnrec.fitting.embedding import embed
 from gtnrec.fitting.job import Fitted, Job
@@ -23,34 +23,54 @@ NEGATIVES = 8192  # in the step that each user's vector ends with
 
 
 def warm_fit(model: Recommender, log: Interactions, job: Job) -> Fitted:
-    """`log` holds all of the model's. What validation settled in `fit` stays as it is."""
+    """`log` has all of the model's ids. What validation settled in `fit` stays as it is."""
     record, old = model.record, model.log
     users, items = log.users.rows(old.users.ids.tolist()), log.items.rows(old.items.ids.tolist())
-    share = record.get("set_aside", 0) / len(old.edge_item)
-    kept = kept_edges(log, record.get("cleaning_threshold", 0.0), share, job.run.seed)
-    clean, settings = log.select_edges(kept), Training(**record["training"])
+    trust = _trust(model, log, users, items, job.run.seed)
+    clean, settings = log.trusting(trust), Training(**record["training"])
     start = _start(model, clean, np.concatenate([users, items + len(log.users)]), settings)
-    trained = embed(clean, job, _gentler(settings, 1 - len(old.edge_item) / len(kept)), "Updating", start)
+    trained = embed(
+        clean, job, _gentler(settings, 1 - len(old.edge_item) / len(log.edge_item)), "Updating", start
+    )
     if "mix" in record:
         sources = Sources(record["scales"], record["ridge"], Clock(**record["clock"]))
         with job.voice.working("Rebuilding the signals"):
-            stage = Stage(log, kept, clean, sources, sources.tables(clean, EFFORTS[job.run.effort]))
+            stage = Stage(log, trust, clean, sources, sources.tables(clean, EFFORTS[job.run.effort]))
             fitted = finish(stage, trained, Mix(**record["mix"]), {})
     else:
         scorer = Scorer.of(log.edges, len(log.items), user_vectors=trained.users, item_vectors=trained.items)
         fitted = Fitted(scorer, trained.findings, trained.parameters)
+    has_edges = np.diff(log.edges.indptr) > 0
     if settings.loss == "softmax":
         # A few steps cannot carry a new user far, or one who changed. Their histories say more.
-        active = np.flatnonzero(np.diff(clean.edges.indptr))
+        active = np.flatnonzero(has_edges)
         if "features" in record:  # which a history would not show
             active = np.setdiff1d(active, users)
-        fitted.scorer.user_vectors[active] = Profiles(log, fitted.scorer, record, NEGATIVES).vectors(active)
-    # Training says nothing about a node with no edge, so one that features gave a vector keeps it.
-    idle_users, idle_items = np.diff(log.edges.indptr)[users] == 0, log.item_degree[items] == 0
+        fitted.scorer.user_vectors[active] = Profiles(log, fitted.scorer, record, trust, NEGATIVES).vectors(
+            active
+        )
+    # Training says nothing about a node that never had an edge, so one that features gave a vector keeps it.
+    idle_users = ~has_edges[users] & (np.diff(old.edges.indptr) == 0)
+    idle_items = (log.item_degree[items] == 0) & (old.item_degree == 0)
     scorer = replace(fitted.scorer)  # without what it has cached about its vectors
     scorer.user_vectors[users[idle_users]] = model.scorer.user_vectors[idle_users]
     scorer.item_vectors[items[idle_items]] = model.scorer.item_vectors[idle_items]
-    return Fitted(scorer, fitted.findings | {"training": record["training"]}, fitted.parameters)
+    return replace(fitted, scorer=scorer, findings=fitted.findings | {"training": record["training"]})
+
+
+def _trust(
+    model: Recommender, log: Interactions, users: np.ndarray, items: np.ndarray, seed: int
+) -> np.ndarray | None:
+    """Old edges keep their trust, and new ones are judged. `users` and `items` map old rows to new."""
+    if model.trust is None:
+        return None
+    judgement, old = judge(log, seed), model.log
+    old_keys = (users[old.edge_user].astype(np.int64) << 32) + items[old.edge_item]
+    _, now, before = np.intersect1d(log.edges.keys(), old_keys, assume_unique=True, return_indices=True)
+    trust = judgement.trust
+    trust[now] = model.trust[before]
+    trust[judgement.regardless[log.edge_item]] = 1
+    return trust
 
 
 def _gentler(settings: Training, new: float) -> Training:

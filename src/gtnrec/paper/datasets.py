@@ -98,7 +98,7 @@ def folders(root: Path | None) -> list[Path]:
 def load(folder: Path, voice: Voice) -> DataSet:
     """Read both files, and report the pairs that they repeat and share."""
     (train, in_train), (test, in_test) = (read_log(folder / file) for file in FILES)
-    holdout, name = Holdout.of(train, test), folder.absolute().name
+    holdout, name = Holdout.of(train, test).known(), folder.absolute().name
     if not len(holdout.users):
         raise InputError(f"No user of {folder / FILES[1]} is in {FILES[0]}.")
     voice.say(

@@ -16,6 +16,7 @@ from gtnrec.rows import Rows
 MOST_ITEMS_WALKED = 300
 # EASE keeps about this many entries in all, and builds them this many at a time.
 EASE_ENTRIES = 4_000_000
+EASE_BYTES_AN_ENTRY = 70  # for the blocks, and the tables of the ridges that are tried
 # On a busy machine, BLAS threads wait for each other far longer than a smaller matrix takes to invert.
 LEAST_SIDE_SHARED = 2000
 
@@ -36,33 +37,50 @@ def walks(edges: Rows, items: int) -> tuple[Rows, Rows, np.ndarray, np.ndarray]:
     return walked, Rows.of(matrix.T.tocsr()), matrix.sum(1), matrix.sum(0)
 
 
+def ease_items(log: Interactions, most: int) -> np.ndarray:
+    """The `most` most popular items, or up to four times as many if the users are few."""
+    (users, items), chosen = log.active_shape, np.flatnonzero(log.item_degree)
+    few_users = users * items <= most**2 and items <= 4 * most
+    if items <= most or few_users:
+        return chosen
+    return np.sort(np.argsort(-log.item_degree, kind="stable")[:most])
+
+
+def ease_bytes(log: Interactions, most: int) -> float:
+    """The memory that tuning and building EASE takes at its peak."""
+    users, items = log.active_shape[0], len(ease_items(log, most))
+    floats = 2 * items**2 if items <= users else 2 * users**2 + 2 * users * items
+    return 4 * floats + EASE_BYTES_AN_ENTRY * min(items**2, EASE_ENTRIES)
+
+
 class Ease:
     """Steck's EASE (WWW 2019): ridge regression of each item on the others.
 
-    One matrix is inverted, over the users or the items. Only the `most` most popular items take part, or up
-    to four times as many if the users are few: every pair of them is visited.
+    One matrix is inverted, over the users or the items. Every pair of items is visited, so only those of
+    `ease_items` take part.
     """
 
     def __init__(self, log: Interactions, most: int) -> None:
-        self.items = len(log.items)
-        self.chosen = np.flatnonzero(log.item_degree)
+        self.items, self.chosen = len(log.items), ease_items(log, most)
         matrix = log.edges.matrix(self.items)[np.flatnonzero(np.diff(log.edges.indptr))]
-        few_users = matrix.shape[0] * len(self.chosen) <= most**2 and len(self.chosen) <= 4 * most
-        if len(self.chosen) > most and not few_users:
-            self.chosen = np.sort(np.argsort(-log.item_degree, kind="stable")[:most])
         self.matrix = matrix[:, self.chosen]
         self.by_users = self.matrix.shape[0] < self.matrix.shape[1]
 
     @cached_property
     def gram(self) -> np.ndarray:
+        """A block at a time, because the whole product would take thrice the memory as a sparse matrix."""
         side = self.matrix if self.by_users else self.matrix.T.tocsr()
-        return (side @ side.T).toarray()
+        size, transposed = side.shape[0], side.T.tocsr()
+        gram = np.empty((size, size), np.float32)
+        for rows in _blocks(size, size):
+            (side[rows] @ transposed).toarray(out=gram[rows])
+        return gram
 
     def table(self, ridge: float) -> Rows:
         count = len(self.chosen)
         keep = min(count, max(100, EASE_ENTRIES // count))
         columns, values = [], []
-        for start, block in self._weights(ridge, max(1, EASE_ENTRIES // count)):
+        for start, block in self._weights(ridge):
             np.fill_diagonal(block[:, start:], 0)
             largest = np.sort(np.argpartition(np.abs(block), count - keep, axis=1)[:, count - keep :], axis=1)
             columns.append(self.chosen.astype(np.int32)[largest].ravel())
@@ -70,19 +88,36 @@ class Ease:
         lengths = np.bincount(self.chosen + 1, minlength=self.items + 1) * keep
         return Rows(np.cumsum(lengths), np.concatenate(columns), np.concatenate(values))
 
-    def _weights(self, ridge: float, rows: int) -> Iterator[tuple[int, np.ndarray]]:
+    def _weights(self, ridge: float) -> Iterator[tuple[int, np.ndarray]]:
         """Blocks of rows of `-P / diag(P)`, with `P = (RᵀR + ridge I)^-1`, right but for the diagonal."""
-        shifted = self.gram.copy()
-        shifted.flat[:: len(shifted) + 1] += ridge
-        with threads.serial_blas() if len(shifted) < LEAST_SIDE_SHARED else nullcontext():
-            inverse = linalg.inv(shifted, overwrite_a=True, check_finite=False, assume_a="pos")
+        inverse, count = _ridge_inverse(self.gram, ridge), len(self.chosen)
         if not self.by_users:
-            for start in range(0, len(inverse), rows):
-                yield start, inverse[start : start + rows] / -inverse.diagonal()
+            for rows in _blocks(count, count):
+                yield rows.start, inverse[rows] / -inverse.diagonal()
             return
         # Woodbury: ridge P = I - Rᵀ (R Rᵀ + ridge I)^-1 R.
         by_item = self.matrix.T.tocsr()
         solved = by_item @ inverse
-        scaled = np.ascontiguousarray(solved.T / (1 - by_item.multiply(solved).sum(1)))
-        for start in range(0, len(self.chosen), rows):
-            yield start, by_item[start : start + rows] @ scaled
+        solved /= (1 - by_item.multiply(solved).sum(1))[:, None]
+        solved = np.ascontiguousarray(solved.T)
+        for rows in _blocks(count, count):
+            yield rows.start, by_item[rows] @ solved
+
+
+def _ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
+    """`(gram + ridge I)^-1` by Cholesky, in one copy of `gram`."""
+    shifted = gram.copy()
+    shifted.flat[:: len(gram) + 1] += ridge
+    with threads.serial_blas() if len(gram) < LEAST_SIDE_SHARED else nullcontext():
+        # The transpose is the same matrix in the order that LAPACK can overwrite.
+        factor = linalg.cholesky(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0].T
+    for rows in _blocks(len(gram), len(gram)):  # only the upper triangle is filled
+        inverse[rows.stop :, rows] = inverse[rows, rows.stop :].T
+        inverse[rows, rows] += np.triu(inverse[rows, rows], 1).T
+    return inverse
+
+
+def _blocks(rows: int, width: int) -> list[slice]:
+    step = max(1, EASE_ENTRIES // width)
+    return [slice(start, start + step) for start in range(0, rows, step)]

@@ -38,7 +38,9 @@ class Mix:
                 [getattr(self, prefix + n, 0.0) * x for n, x in signals.item_features.items()], axis=0
             )
 
-        length = max(self.vectors, LEAST_GAIN) * np.exp(total("vectors_by_"))
+        # Validation says nothing about the powers of a term that has no weight.
+        powers = total("vectors_by_") * (self.vectors > LEAST_GAIN)
+        length = max(self.vectors, LEAST_GAIN) * np.exp(powers)
         return np.stack([length, np.exp(total("links_by_")), total("")], axis=1).astype(np.float32)
 
     def activity(self, signals: Signals) -> np.ndarray:
@@ -55,6 +57,11 @@ class Mix:
         in_vectors, in_links = self.view_weights(signals)
         users = _blend(in_vectors, signals.user_views)
         history = signals.history_views[0]
+        # A user known only by features has no item-to-item term, so their vector takes over its weight.
+        by_features = (np.diff(history.indptr) == 0) & users.any(1)
+        if by_features.any():
+            whole = max(1.0, self.vectors + self.paths + self.ease) / max(self.vectors, LEAST_GAIN)
+            users = users * np.where(by_features, whole, 1).astype(np.float32)[:, None]
         values = _blend(in_links, [view.value for view in signals.history_views])
         history = history.with_values(values * self.activity(signals)[history.owners()])
         tables = [t.matrix(len(bias)) * w for name, t in signals.tables.items() if (w := getattr(self, name))]

@@ -12,7 +12,7 @@ import numpy as np
 from gtnrec.data.interactions import Interactions
 from gtnrec.ranking.mix import Mix
 from gtnrec.ranking.scorer import Queries, Scorer, norms, unit
-from gtnrec.ranking.signals import recent_view, unit_rows
+from gtnrec.ranking.signals import own_history, recent_view, unit_rows
 from gtnrec.rows import Rows
 
 MOST_TEACHERS = 20_000  # users whose vectors the linear map is fitted to
@@ -37,9 +37,9 @@ class Profiles:
     log: Interactions
     scorer: Scorer
     record: dict[str, Any]
-    most_negatives: int | None = (
-        None  # a sample of this size stands for the catalogue in the step of training
-    )
+    trust: np.ndarray | None  # for each edge, if the log was cleaned
+    # A sample of this size stands for the catalogue in the step of training.
+    most_negatives: int | None = None
 
     def queries(self, users: np.ndarray, baskets: Rows) -> Queries:
         """For these users, or strangers where -1, had they just taken their rows of `baskets`."""
@@ -50,6 +50,8 @@ class Profiles:
         learned = self.scorer.user_vectors[users[known]] - self._recent_vectors(before)[known]
         learned -= self._tastes(before.edges.select(known))
         old, new = (np.diff(history.edges.indptr)[known] for history in (before, after))
+        if self.mix is not None:  # the mix lengthens a vector that comes from features alone
+            learned[old == 0] = unit(learned[old == 0])
         vectors[known] += learned * np.where(old > 0, old / np.maximum(new, 1), 1 / (1 + new))[:, None]
         links = after.edges.value
         if self.mix is not None:
@@ -111,7 +113,7 @@ class Profiles:
 
     @cached_property
     def now(self) -> int:
-        return 0 if self.log.time is None else int(self.log.time.max())
+        return 0 if self.log.time is None else self.log.span[1]
 
     def _tastes(self, edges: Rows) -> np.ndarray:
         """The linear map's guess at each row's vector, improved by a step of training where that is cheap."""
@@ -167,7 +169,7 @@ class Profiles:
     def _stored(self) -> Histories:
         log = self.log
         last = np.zeros(len(log.edge_item), np.int64) if log.time is None else log.edge_time
-        return Histories(log.edges.with_values(log.edges.value * (self.scorer.history.value != 0)), last)
+        return Histories(own_history(log, self.trust), last)
 
     @cached_property
     def _entries(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from gtnrec.ranking.repeats import Repeats
 from gtnrec.ranking.rules import NO_RULES, Rules
 from gtnrec.ranking.scorer import Lists, Queries, Scorer
 from gtnrec.ranking.signals import recent_counts
+from gtnrec.ranking.similar import Similarity
 from gtnrec.rows import Rows
 
 FALLBACKS = "popular", "trending"
@@ -27,6 +28,7 @@ class Ranker:
     log: Interactions
     scorer: Scorer
     record: dict[str, Any]
+    trust: np.ndarray | None
 
     def lists(
         self,
@@ -66,14 +68,14 @@ class Ranker:
         return self._popular if name == "popular" else self._trending
 
     @cached_property
-    def similarity(self) -> Scorer:
+    def similarity(self) -> Similarity:
         if self.record["model"] == "popularity":
             raise InputError("A popularity model does not know which items are alike. Fit another model.")
-        return self.scorer.similarity()
+        return Similarity(self.log, self.scorer.similarity())
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles(self.log, self.scorer, self.record)
+        return Profiles(self.log, self.scorer, self.record, self.trust)
 
     @cached_property
     def _repeats(self) -> Repeats:
@@ -94,7 +96,7 @@ class Ranker:
     def _trending(self) -> Scorer:
         if self.log.time is None:
             raise InputError("--fallback trending needs a model whose log had times.")
-        half_life = self.record.get("clock", {}).get("trend") or max(np.ptp(self.log.time), 1) / HALF_LIVES
+        half_life = self.record.get("clock", {}).get("trend") or max(self.log.duration, 1) / HALF_LIVES
         return self._by(recent_counts(self.log, half_life))
 
     def _by(self, counts: np.ndarray) -> Scorer:

@@ -52,5 +52,5 @@ def _trend(ranker: Ranker, item: int) -> float:
     mix = ranker.profiles.mix
     if mix is None or not (half_life := ranker.record["clock"]["trend"]):
         return 0.0
-    log = ranker.log.select_edges(ranker.scorer.history.value != 0)
+    log = ranker.log
     return mix.trend * float(centred(trends(log, half_life), log.item_degree)[item])

@@ -22,7 +22,7 @@ class Repeats:
         self.weight = WEIGHT * share * _drop(scorer) if share else 0.0
         age = np.zeros(len(log))
         if log.time is not None:
-            age = (log.time.max() - log.time) / max(np.ptp(log.time), 1)
+            age = (log.span[1] - log.time.clip(*log.span)) / max(log.duration, 1)
         self.events = log.edges.with_values(np.add.reduceat(np.exp2(-age), log.edge_starts))
 
     def bonus(self, users: np.ndarray, history: Rows, baskets: Rows | None) -> np.ndarray:

@@ -17,10 +17,15 @@ class Rules(NamedTuple):
     denied: Rows | None = None  # and items that it may not
 
     @staticmethod
-    def of(users: Sequence[Any], allow: "Filter | None", deny: "Filter | None") -> "Rules":
+    def of(users: Sequence[Any], allow: "Filter | None", *denials: "Filter | None") -> "Rules":
         """For lists of the users with these ids. None is a guest. A denial beats a permission."""
         rules = NO_RULES if allow is None else Rules(allow.shared, allow.own(users))
-        return rules if deny is None else rules.within(~deny.shared)._replace(denied=deny.own(users))
+        for deny in filter(None, denials):
+            if deny.shared.any():
+                rules = rules.within(~deny.shared)
+            own, before = deny.own(users), rules.denied
+            rules = rules._replace(denied=before.union(own) if before and own else before or own)
+        return rules
 
     def within(self, items: np.ndarray) -> "Rules":
         """Narrowed to the items where `items` is true."""

@@ -65,7 +65,7 @@ class Scorer:
 
     def blocks(self, lists: int, k: int) -> list[slice]:
         """Slices of bounded size that cover so many lists. There is at least one."""
-        step = min(BLOCK_LISTS, max(1, BLOCK_RESULTS // min(k, len(self.bias))))
+        step = min(BLOCK_LISTS, max(1, BLOCK_RESULTS // min(int(k), len(self.bias))))
         return [slice(start, start + step) for start in range(0, max(lists, 1), step)]
 
     def stream(self, users: np.ndarray, k: int) -> Iterator[tuple[slice, Lists]]:
@@ -115,9 +115,16 @@ class Scorer:
             itself, items, user_vectors=directions, item_vectors=directions, compiled=self.compiled
         )
 
-    def select(self, users: np.ndarray) -> Self:
-        """With these users only, in this order."""
-        return replace(self, user_vectors=self.user_vectors[users], history=self.history.select(users))
+    def select(self, users: np.ndarray, items: np.ndarray) -> Self:
+        """With only the users and the items where these are true."""
+        return replace(
+            self,
+            user_vectors=self.user_vectors[users],
+            item_vectors=self.item_vectors[items],
+            bias=self.bias[items],
+            history=self.history.select(np.flatnonzero(users)).select_columns(items),
+            neighbours=self.neighbours.select(np.flatnonzero(items)).select_columns(items),
+        )
 
     @cached_property
     def directions(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What is known about a log's users and items, before anyone has said how much each thing counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from gtnrec.rows import Rows
 
 # An item's trend starts from this many imagined events at the average rate.
 TREND_PRIOR = 1.0
+# A user whose edges have less trust than this, on average, has wide tastes or is a bot.
+WIDE_TASTES = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -33,30 +35,44 @@ class Signals:
 
     @classmethod
     def of(
-        cls, log: Interactions, users: np.ndarray, items: np.ndarray, tables: dict[str, Rows], clock: Clock
+        cls,
+        log: Interactions,
+        history: Rows,
+        users: np.ndarray,
+        items: np.ndarray,
+        tables: dict[str, Rows],
+        clock: Clock,
     ) -> "Signals":
-        edges, directions = log.edges, unit(items)
+        """`history` has the log's edges. One of weight 0 counts as seen, and adds to no score."""
+        directions = unit(items)
         length = norms(items)  # 0 for an item with no edge, whose logarithm would overflow the mix
         length = np.where(length > 0, length, length.max(initial=1e-20))
         features = {"norm": np.log(length), "popularity": np.log(log.item_degree + 0.5)}
         if clock.trend:
             features["trend"] = trends(log, clock.trend)
-        user_views, history_views = [unit(users)], [unit_rows(edges)]
+        user_views, history_views = [unit(users)], [unit_rows(history)]
         if clock.recency:
-            history_views.append(recent_view(edges, log.edge_time, clock.recency))
+            history_views.append(recent_view(history, log.edge_time, clock.recency))
             user_views.append(unit(history_views[1].matrix(len(log.items)) @ directions))
         features = {name: centred(values, log.item_degree) for name, values in features.items()}
-        degree = np.diff(edges.indptr)
+        degree = np.bincount(log.edge_user, history.value > 0, len(log.users))
         return cls(
             user_views, history_views, directions, tables, features, centred(np.log1p(degree), degree > 0)
         )
 
-    def having_seen(self, edges: Rows, kept: np.ndarray) -> "Signals":
-        """Widen the history to all `edges`. Those not kept count as seen and add to no score."""
-        views = [edges.with_values(np.zeros(len(kept))) for _ in self.history_views]
-        for wide, view in zip(views, self.history_views, strict=True):
-            wide.value[kept] = view.value
-        return replace(self, history_views=views)
+
+def has_wide_tastes(log: Interactions, trust: np.ndarray) -> np.ndarray:
+    """For each user, whether cleaning left too little of their history to make their own list from."""
+    return np.bincount(log.edge_user, trust, len(log.users)) < WIDE_TASTES * np.diff(log.edges.indptr)
+
+
+def own_history(log: Interactions, trust: np.ndarray | None) -> Rows:
+    """The log's edges as they weigh in their own user's list: by their trust, or fully for wide tastes."""
+    if trust is None:
+        return log.edges
+    return log.edges.with_values(
+        log.edges.value * np.where(has_wide_tastes(log, trust)[log.edge_user], 1, trust)
+    )
 
 
 def trends(log: Interactions, half_life: float) -> np.ndarray:
@@ -68,8 +84,8 @@ def trends(log: Interactions, half_life: float) -> np.ndarray:
 
 def recent_counts(log: Interactions, half_life: float) -> np.ndarray:
     """Each item's users, each counting less the longer before the log's end they last had it."""
-    last = log.edge_time
-    return np.bincount(log.edge_item, np.exp2((last - last.max()) / half_life), len(log.items))
+    age = log.span[1] - log.edge_time
+    return np.bincount(log.edge_item, np.exp2(-age / half_life), len(log.items))
 
 
 def recent_view(edges: Rows, last: np.ndarray, half_life: float) -> Rows:

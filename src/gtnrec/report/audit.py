@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import FigureBase
 
+from gtnrec.files import Access
 from gtnrec.reliability.assess import SUSPECT_BELOW
 from gtnrec.reliability.suspects import summarise, verdict
 from gtnrec.report.page import new_axes, write_page
@@ -14,11 +15,12 @@ WORST, EXAMPLES, OTHER_ITEMS = 10, 6, 8
 TRUSTED, SUSPECT = "#0072b2", "#d55e00"
 
 
-def save(table: pd.DataFrame, read: list[str], path: str | Path) -> None:
+def save(table: pd.DataFrame, read: list[str], path: str | Path, access: Access) -> None:
     users, items = summarise(table, "user_id"), summarise(table, "item_id")
     write_page(
         path,
         "audit.html",
+        access,
         verdict=verdict(table),
         read=read,
         pairs_plot=_histogram(table["reliability"], "Reliability", "Pairs"),

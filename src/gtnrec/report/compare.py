@@ -39,7 +39,7 @@ def save(comparison: "Comparison", path: str | Path) -> None:
     coverage.xaxis.set_major_formatter(PercentFormatter(1))
     plots = {"recall": recall, "difference": difference, "time": time, "coverage": coverage}
     figures = {name: axes.figure for name, axes in plots.items()}
-    write_page(path, "compare.html", comparison=comparison, figures=figures)
+    write_page(path, "compare.html", comparison.access, comparison=comparison, figures=figures)
 
 
 def _intervals(table: pd.DataFrame, column: str, label: str) -> Axes:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gtnrec.errors import InputError
-from gtnrec.files import atomic_path, check_output
+from gtnrec.files import Access, atomic_path, check_output
 from gtnrec.version import __version__
 
 # Inches. Two plots sit side by side on a laptop, and one is still legible at the width of a phone.
@@ -24,7 +24,7 @@ def check_report(path: str | Path, *inputs: object) -> None:
         raise InputError(f"Cannot write {path}: a report is a web page, so its name must end in .html.")
 
 
-def write_page(path: str | Path, template: str, **values: Any) -> None:
+def write_page(path: str | Path, template: str, access: Access, **values: Any) -> None:
     """Render one of `templates/` and write it atomically. Every value is escaped."""
     check_report(path)
     environment = jinja2.Environment(
@@ -36,7 +36,7 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
     )
     environment.filters["embedded"] = embedded
     page = environment.get_template(template).render(version=__version__, **values)
-    with atomic_path(path) as temporary:
+    with atomic_path(path, access) as temporary:
         temporary.write_text(page, "utf-8", errors="replace")  # a file's name may not be valid Unicode
 
 

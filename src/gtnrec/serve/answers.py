@@ -5,7 +5,6 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from gtnrec.data.filters import Filter
 from gtnrec.data.interactions import Interactions
 from gtnrec.ranking.rules import Rules
 from gtnrec.ranking.scorer import Lists
@@ -31,17 +30,17 @@ def similar(served: Served, item: str, options: ListOptions) -> dict[str, Any]:
     rows = log.items.rows([item])
     if rows[0] < 0:
         raise HTTPException(404, "The item is not in the model's log.")
-    lists = served.model.ranker.similarity.top_k(rows, options.k, _rules(served, None, options))
+    lists = served.model.ranker.similarity.lists(rows, options.k, _rules(served, None, options))
     return {"target_item_id": log.items.ids[rows].item(), "items": _items(log, lists)}
 
 
 def _rules(served: Served, user: Any, options: ListOptions) -> Rules:
     """A request can narrow the server's own filters, and never widen them."""
-    rules, items = Rules.of([user], served.allow, served.deny), served.model.log.items
+    rules, items = served.model.rules([user], served.allow, served.deny), served.model.log.items
     if options.allow is not None:
-        rules = rules.within(Filter.of(options.allow, items).shared)
+        rules = rules.within(items.among(options.allow))
     if options.deny:
-        rules = rules.within(~Filter.of(options.deny, items).shared)
+        rules = rules.within(~items.among(options.deny))
     return rules
 
 

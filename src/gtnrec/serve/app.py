@@ -65,6 +65,8 @@ def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
     async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
         # FastAPI's own answer repeats the input, which may be large or not fit JSON.
         first = error.errors()[0]
+        if first["type"] == "value_error":
+            return _json({"detail": f"{first['ctx']['error']}."}, 422)
         if first["loc"] == ("body",):
             return _json({"detail": "Send a JSON object, with `Content-Type: application/json`."}, 422)
         return _json({"detail": f"{'.'.join(map(str, first['loc'][:2]))[:100]}: {first['msg']}."}, 422)

@@ -1,22 +1,47 @@
 """What requests and answers hold, and the limits on them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
 
 MOST_K = 1000
 MOST_BASKET = 1000
+MOST_FILTER = 50_000
+MOST_PARAMETERS = 20
 MOST_BODY_BYTES = 1 << 20
 
 Id = StrictStr | StrictInt | Annotated[StrictFloat, Field(allow_inf_nan=False)]
+Ids = Annotated[list[Id], Field(fail_fast=True)]  # describing every bad entry would stall the server
 
 
 class ListOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt filter must not pass for no filter
 
     k: int = Field(10, ge=1, le=MOST_K, description="The length of the list.")
-    allow: list[Id] | None = Field(None, description="The only items that the list may hold.")
-    deny: list[Id] | None = Field(None, description="Items that it may not hold.")
+    allow: Ids | None = Field(
+        None, max_length=MOST_FILTER, description="The only items that the list may hold."
+    )
+    deny: Ids | None = Field(None, max_length=MOST_FILTER, description="Items that it may not hold.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_sizes(cls, given: Any) -> Any:
+        """Before any entry is looked at."""
+        given_values = given if isinstance(given, dict) else {}
+        if len(given_values) > MOST_PARAMETERS:
+            raise ValueError(f"A request has at most {MOST_PARAMETERS} parameters")
+        for name, most in (("allow", MOST_FILTER), ("deny", MOST_FILTER), ("basket", MOST_BASKET)):
+            if isinstance(ids := given_values.get(name), list) and len(ids) > most:
+                raise ValueError(f"`{name}` takes at most {most} ids")
+        return given
 
 
 class UserOptions(ListOptions):
@@ -26,7 +51,7 @@ class UserOptions(ListOptions):
 
 class Question(UserOptions):
     user_id: Id | None = Field(None, description="Leave it out for a guest.")
-    basket: list[Id] = Field([], max_length=MOST_BASKET, description="Items that were just taken.")
+    basket: Ids = Field([], max_length=MOST_BASKET, description="Items that were just taken.")
 
 
 class Item(BaseModel):

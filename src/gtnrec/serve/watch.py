@@ -1,19 +1,23 @@
-"""Keeping the newest good model, and its filters, ready to serve."""
+"""Keeping the newest good model, and its filters, ready to serve. Each file is taken up on its own."""
 
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+import psutil
 
 from gtnrec.console import Voice
-from gtnrec.data.filters import Filter
+from gtnrec.data.filters import Filter, RuleList, read_rules
 from gtnrec.errors import InputError
 from gtnrec.recommender import Recommender
 
 POLL_SECONDS = 0.25
+# Half of a list is also a list. So one that was rewritten in place and lost rules must rest this long.
+REST_SECONDS = 5.0
 
 
 class Files(NamedTuple):
@@ -21,14 +25,44 @@ class Files(NamedTuple):
     allow: Path | None = None
     deny: Path | None = None
 
-    def stamp(self) -> list[tuple[int, ...]]:
-        """It changes whenever a file is written, replaced or removed."""
-        stamps: list[tuple[int, ...]] = []
-        for path in filter(None, self):
-            with suppress(OSError):
-                status = path.stat()
-                stamps.append((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return stamps
+
+class Stamp(NamedTuple):
+    """It changes whenever a file is written, replaced or removed."""
+
+    inode: int = 0
+    size: int = 0
+    modified: int = 0
+    changed: int = 0
+
+    @staticmethod
+    def of(path: Path) -> "Stamp":
+        try:
+            status = path.stat()
+        except OSError:
+            return Stamp()
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@dataclass
+class Watched:
+    path: Path
+    served: Stamp  # of the file that is in use
+    tried: Stamp  # of the last that was taken up or refused
+    latest: Stamp
+    rests_until: float = 0.0
+    refused: bool = False
+
+    @staticmethod
+    def of(path: Path) -> "Watched":
+        stamp = Stamp.of(path)
+        return Watched(path, served=stamp, tried=stamp, latest=stamp)
+
+    def is_due(self) -> bool:
+        """Whether it has changed, and has stayed the same since the last look."""
+        before, self.latest = self.latest, Stamp.of(self.path)
+        if self.latest != before:
+            self.rests_until = 0.0
+        return self.latest == before != self.tried and time.monotonic() >= self.rests_until
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,29 +74,22 @@ class Served:
     deny: Filter | None
     version: int
 
-    @classmethod
-    def load(cls, files: Files, version: int) -> Self:
-        model = Recommender.load(files.model)
-        # Whatever is built at first use is built here, so that no request waits for it.
-        first, item = np.zeros(1, np.int32), model.log.items.ids[:1]
-        model.log.users.rows([])
-        model.ranker.lists(first, 1, model.basket(item), include_seen=True)
-        model.ranker.lists(first, 1)
-        model.ranker.lists(first - 1, 1)
-        with suppress(InputError):  # popularity has no similar items
-            model.ranker.similarity.top_k(first, 1)
-        return cls(model, model.filter(files.allow), model.filter(files.deny), version)
-
 
 class Watcher:
-    """Inside its `with` block, a thread replaces `served` whenever the files change and are good."""
+    """Inside its `with` block, a thread replaces `served` whenever a file changes and is good."""
 
     def __init__(self, files: Files, voice: Voice) -> None:
-        self._files, self._voice, self._stop = files, voice, threading.Event()
-        self._tried = files.stamp()
-        self.served = Served.load(files, 1)
-        self.stale = False  # whether the files' newest state was refused
-        self._tell_filters()
+        self._voice, self._stop = voice, threading.Event()
+        paths = {role: path for role, path in files._asdict().items() if path is not None}
+        self._files = {role: Watched.of(path) for role, path in paths.items()}
+        model = _ready_model(files.model)
+        self._rules = {role: _read(path, model) for role, path in paths.items() if role != "model"}
+        self.served = self._serving(model, 1)
+
+    @property
+    def stale(self) -> bool:
+        """Whether the newest state of some file was refused."""
+        return any(file.refused for file in self._files.values())
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._watch, daemon=True).start()
@@ -72,25 +99,70 @@ class Watcher:
         self._stop.set()
 
     def _watch(self) -> None:
-        stamp = self._tried
         while not self._stop.wait(POLL_SECONDS):
-            before, stamp = stamp, self._files.stamp()
-            if stamp == before != self._tried:  # a file that is still being written is left alone
-                self._tried = stamp
-                self._reload()
+            model, taken = self.served.model, []
+            for role, file in self._files.items():
+                try:
+                    if not file.is_due():
+                        continue
+                    if role == "model":
+                        model = _ready_model(file.path)
+                    elif not self._take_up_rules(role, file, model):
+                        continue
+                    taken.append(file)
+                except Exception as error:  # nothing about a new file may stop the old one being served
+                    file.tried, file.refused = file.latest, True
+                    Voice().say(f"Still serving the earlier {file.path}. {error or type(error).__name__}")
+            if taken:
+                self.served = self._serving(model, self.served.version + 1)
+                self._voice.say(f"Now serving version {self.served.version}.")
+            for file in taken:
+                file.served, file.tried, file.refused = file.latest, file.latest, False
 
-    def _reload(self) -> None:
-        try:
-            self.served = Served.load(self._files, self.served.version + 1)
-        except Exception as error:  # nothing about a new file may stop the old one being served
-            self.stale = True
-            Voice().say(f"Still serving version {self.served.version}. {error or type(error).__name__}")
-        else:
-            self.stale = False
-            self._voice.say(f"Now serving version {self.served.version}.")
-            self._tell_filters()
+    def _take_up_rules(self, role: str, file: Watched, model: Recommender) -> bool:
+        """Read a filter's file again. False means that it may not be whole yet."""
+        if _is_open_for_writing(file.path):
+            return False
+        in_place = file.latest.inode == file.served.inode
+        if in_place and not file.latest.size:  # which is what a failed export leaves
+            raise InputError("It is empty. To clear a list, leave its header line, item_id.")
+        rules = _read(file.path, model)
+        if Stamp.of(file.path) != file.latest:
+            return False
+        if in_place and not file.rests_until and not rules.includes(self._rules[role]):
+            file.rests_until = time.monotonic() + REST_SECONDS
+            return False
+        self._rules[role] = rules
+        return True
 
-    def _tell_filters(self) -> None:
-        for path, found in ((self._files.allow, self.served.allow), (self._files.deny, self.served.deny)):
-            if found is not None:
-                self._voice.say(f"{path}: {found.summary()}.")
+    def _serving(self, model: Recommender, version: int) -> Served:
+        filters = {role: Filter.of(rules, model.log) for role, rules in self._rules.items()}
+        self._voice.say(*(f"{self._files[role].path}: {found.summary()}." for role, found in filters.items()))
+        return Served(model, filters.get("allow"), filters.get("deny"), version)
+
+
+def _ready_model(path: Path) -> Recommender:
+    """Whatever is built at first use is built here, so that no request waits for it."""
+    model = Recommender.load(path)
+    first, item = np.zeros(1, np.int32), model.log.items.ids[:1]
+    model.log.users.rows([""])
+    model.rules([""])
+    model.ranker.lists(first, 1, model.basket(item), include_seen=True)
+    model.ranker.lists(first, 1)
+    model.ranker.lists(first - 1, 1)
+    with suppress(InputError):  # popularity has no similar items
+        model.ranker.similarity.lists(first, 1)
+    return model
+
+
+def _read(path: Path, model: Recommender) -> RuleList:
+    return read_rules(path, model.log.items, model.reading.options)
+
+
+def _is_open_for_writing(path: Path) -> bool:
+    """As far as the system shows: Linux does, for this user's processes."""
+    target = str(path.resolve())
+    open_files = (
+        file for process in psutil.process_iter(["open_files"]) for file in process.info["open_files"] or ()
+    )
+    return any(file.path == target and getattr(file, "mode", "r") != "r" for file in open_files)

@@ -15,6 +15,8 @@ from gtnrec import store
 from gtnrec.console import Voice
 from gtnrec.errors import InputError
 from gtnrec.files import make_folder
+from gtnrec.files.access import OWNER_ONLY
+from gtnrec.files.scratch import remove_leftovers
 from gtnrec.training.shard import Shard
 
 SUFFIX = ".gtnrec-state"
@@ -37,9 +39,10 @@ class Checkpoints:
         epoch = max(set.intersection(*self.shard.opinions(own)), default=0)
         if epoch:
             try:
-                arrays = store.read(self._path(epoch))[0]
+                arrays, problem = store.read(self._path(epoch)).arrays, None
             except InputError:
-                raise InputError(f"The checkpoint {self._path(epoch)} is damaged. Delete it.") from None
+                arrays, problem = {}, f"The checkpoint {self._path(epoch)} is damaged. Delete it."
+            self.shard.stop_all_if(problem)
             for number, tensor in enumerate(state):
                 tensor.detach().copy_(torch.tensor(arrays[str(number)]).view_as(tensor))
             self.voice.say(f"Going on from the checkpoint after epoch {epoch}.")
@@ -51,9 +54,8 @@ class Checkpoints:
             return
         try:
             make_folder(self.folder)
-            store.write(
-                self._path(epoch), {str(n): x.detach().cpu().numpy() for n, x in enumerate(state)}, {}
-            )
+            arrays = {str(number): tensor.detach().cpu().numpy() for number, tensor in enumerate(state)}
+            store.write(self._path(epoch), arrays, {}, OWNER_ONLY)
         except InputError as error:  # losing the fit over its safeguard would be worse
             self.voice.say(f"Going on without a new checkpoint. {error}")
         if all(self.shard.opinions(self._path(epoch) in self._files())):
@@ -79,5 +81,6 @@ def discard(folder: Path) -> None:
     """Remove the checkpoints in a folder, and the folder if it held nothing else."""
     for path in folder.glob("*" + SUFFIX):
         path.unlink(missing_ok=True)
+    remove_leftovers(folder)
     with suppress(OSError):
         folder.rmdir()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -11,6 +11,8 @@ import torch
 from torch import distributed
 
 from gtnrec import threads
+from gtnrec.errors import InputError
+from gtnrec.training.shard import SharedError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,10 +41,14 @@ def sharded() -> Iterator[bool]:
     leads, token = distributed.get_rank() == 0, _size.set(distributed.get_world_size())
     try:
         while not leads and (order := _receive(0)):
-            distributed.send_object_list([_carry_out(*order)], 0)
-        yield leads
-        for rank in range(1, size()) if leads else ():
-            distributed.send_object_list([None], rank)  # no more orders
+            with suppress(SharedError):
+                distributed.send_object_list([_carry_out(*order)], 0)
+        try:
+            yield leads
+        except InputError:  # the first process tells of it, and the others have nothing to add
+            _dismiss_followers()
+            raise
+        _dismiss_followers()
     finally:
         _size.reset(token)
         distributed.destroy_process_group()
@@ -55,6 +61,11 @@ def everywhere(work: Callable[[T], R], parts: list[T]) -> list[R]:
     for rank in range(1, size()):
         distributed.send_object_list([(work, parts[rank])], rank)
     return [_carry_out(work, parts[0]), *map(_receive, range(1, size()))]
+
+
+def _dismiss_followers() -> None:
+    for rank in range(1, size()) if distributed.get_rank() == 0 else ():
+        distributed.send_object_list([None], rank)
 
 
 def _carry_out(work: Callable[[T], R], part: T) -> R:

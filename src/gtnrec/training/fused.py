@@ -30,9 +30,8 @@ def take(values: Tensor, index: Tensor) -> Tensor:
 
 def log_partition(users: Tensor, negatives: Tensor, weight: Tensor) -> Tensor:
     """`weight @ logsumexp(users @ negatives.T, 1)`, for logits small enough to exponentiate as they are."""
-    native = users.is_cuda or any(
-        torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16")
-    )
+    has_bfloat16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    native = users.is_cuda or (has_bfloat16 and torch.backends.cpu.get_cpu_capability() == "AVX512")
     # Rounding the products to bfloat16 is far below the noise of sampling the negatives.
     return _LogPartition.apply(users, negatives, weight, torch.bfloat16 if native else torch.float32)
 

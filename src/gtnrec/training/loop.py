@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 import torch
 from torch.optim.adamw import adamw
 
-from gtnrec.errors import InputError
 from gtnrec.models.base import Model
 from gtnrec.settings import Training
 from gtnrec.training.bpr import Bpr
@@ -41,10 +40,9 @@ def train(
                 share = (1 + math.cos(math.pi * done / total)) / 2 if settings.schedule == "cosine" else 1
                 optimiser.step(settings.lr * share)
                 advance(1 / total)
-        if not all(shard.opinions(all(each.detach().norm().isfinite() for each in optimiser.parameters))):
-            raise InputError(
-                f"Training diverged in epoch {epoch + 1}. Use a lower --lr than {settings.lr:g}."
-            )
+        is_finite = all(each.detach().norm().isfinite() for each in optimiser.parameters)
+        diverged = f"Training diverged in epoch {epoch + 1}. Use a lower --lr than {settings.lr:g}."
+        shard.stop_all_if(None if is_finite else diverged)
         if checkpoints:
             checkpoints.save_if_due(epoch + 1, [*state, generator.get_state()])
         model.eval()

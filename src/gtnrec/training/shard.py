@@ -6,7 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
+from gtnrec.errors import InputError
 from gtnrec.models.draws import BLOCK
+
+
+class SharedError(InputError):
+    """Every process raises it at the same point, so only the first need tell of it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,11 @@ class Shard:
         if self.ranks > 1:
             distributed.all_gather_object(everyone, own)
         return everyone
+
+    def stop_all_if(self, problem: str | None) -> None:
+        """Raise in every process if any has a problem."""
+        if problems := list(filter(None, self.opinions(problem))):
+            raise SharedError(problems[0])
 
 
 class _Exchange(torch.autograd.Function):

@@ -1,5 +1,7 @@
 """Compiling kernels, sharing their rows among threads, and reusing their buffers."""
 
+import hashlib
+import inspect
 import math
 import threading
 import time
@@ -7,7 +9,9 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -16,6 +20,7 @@ from numba.core import event
 
 from gtnrec import threads
 from gtnrec.console import Voice
+from gtnrec.rows import Rows
 
 # Waking a thread costs about as much as this many edges.
 LEAST_WORK = 40_000
@@ -30,10 +35,20 @@ def kernel(function: Callable[..., Any]) -> Any:
         "error_model": "numpy",
         "fastmath": {"contract", "reassoc", "nsz"},
     }
+    # Numba's cache notices a change only to a kernel's own file, though its code holds that of its helpers.
+    # The cache's files are named after the function, so this name keys them on all the source.
+    function.__qualname__ += "_" + _source_digest()
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+
+
+@cache
+def _source_digest() -> str:
+    """Of every file that compiled code can come from."""
+    paths = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(Rows))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 @contextmanager

@@ -1,13 +1,13 @@
 """Writing a file so that a failure never leaves half of one."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from gtnrec.errors import InputError
+from gtnrec.files.access import Access
+from gtnrec.files.scratch import scratch_folder
 
 
 def check_output(path: str | Path, *inputs: object) -> None:
@@ -39,24 +39,23 @@ def make_folder(path: Path) -> Path:
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield an empty temporary file, with the same suffix, that replaces `path` if the block succeeds."""
+def atomic_path(path: str | Path, access: Access = Access()) -> Iterator[Path]:
+    """Yield an empty temporary file, with the same suffix, that replaces `path` if the block succeeds.
+
+    The result has the owner and the mode of the file that it replaces, as far as `access` allows.
+    """
     check_output(path)
     target = Path(os.path.realpath(path))  # a link keeps pointing at its file
-    temporary = target.with_name(f".tmp-{uuid.uuid4().hex[:12]}{Path(path).suffix}")
     try:
-        temporary.touch(exist_ok=False)
-        # Some writers replace the file with a private one, so the mode is set again at the end.
-        mode = (target if target.exists() else temporary).stat().st_mode
-        if target.exists():
-            shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
-        temporary.chmod(mode)
-        temporary.replace(target)
+        with scratch_folder(target.parent) as folder:
+            temporary = folder / f"new{Path(path).suffix}"
+            temporary.touch()
+            usual = temporary.stat()  # taken now, as some writers replace the file with a private one
+            yield temporary
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())
+            is_new = not target.exists()
+            access.apply(temporary, usual if is_new else target.stat(), is_new)
+            temporary.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            temporary.unlink()

@@ -1,0 +1,92 @@
+"""Cleaning shapes what is similar, never what is popular, and leaves every user a history."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from logs import SEED, TINY, events, held_out, pairs, promotions
+
+import gtnrec
+from gtnrec.data.shop import AISLES, generate_shop
+
+pytestmark = pytest.mark.statistical
+
+ORDERS = generate_shop(2000, SEED)[["customer_id", "product_id"]]
+TRAIN, TEST = held_out(ORDERS)
+PRODUCTS = np.sort(ORDERS["product_id"].unique())
+RANDOM = np.random.default_rng(SEED)
+BOTS = pd.DataFrame(
+    {"customer_id": [f"bot{n // 15}" for n in range(6000)], "product_id": RANDOM.choice(PRODUCTS, 6000)}
+)
+# One product from each aisle.
+ROAMER = pd.DataFrame({"customer_id": "roamer", "product_id": [*PRODUCTS[5 :: len(PRODUCTS) // len(AISLES)]]})
+NOISY = pd.concat([TRAIN, BOTS, ROAMER])
+
+
+@pytest.fixture(scope="module")
+def cleaned():
+    return gtnrec.fit(NOISY, **TINY)
+
+
+def set_aside(model):
+    return set(events(model.log.select_edges(model.trust == 0)))
+
+
+def test_noise_is_set_aside_and_stays_seen(cleaned):
+    assert len(set_aside(cleaned)) == cleaned.info()["set_aside"]
+    assert len(set_aside(cleaned) & pairs(BOTS)) > 0.5 * len(BOTS)
+    assert len(set_aside(cleaned) & pairs(TRAIN)) < 0.03 * len(TRAIN)
+    assert not pairs(cleaned.recommend(k=600)) & pairs(NOISY)
+
+
+def test_pairs_that_are_set_aside_still_count_as_popular(cleaned):
+    assert np.corrcoef(cleaned.scorer.bias, np.log(cleaned.log.item_degree + 0.5))[0, 1] ** 2 > 0.9999
+
+
+def test_validation_counts_every_held_out_pair(cleaned):
+    found, uncleaned = (
+        cleaned.info()["validation"],
+        gtnrec.fit(NOISY, clean=False, **TINY).info()["validation"],
+    )
+    for name in ("users", "pairs", "popularity_recall"):
+        assert found[name] == uncleaned[name]
+
+
+def test_a_user_whose_pairs_all_look_random_gets_a_list_from_them(cleaned):
+    owners = cleaned.log.users.ids[cleaned.log.edge_user]
+    all_aside = pd.Series(cleaned.trust == 0).groupby(owners).all()
+    users = all_aside.index[all_aside][:20].tolist()
+    assert len(users) == 20
+    lists = cleaned.recommend(users, k=10)
+    assert lists.groupby("user_id")["item_id"].agg(frozenset).nunique() == len(users)
+    for user in [*users[:3], "roamer"]:
+        best = cleaned.recommend([user], k=1)["item_id"][0]
+        assert cleaned.explain(user, best)["item_id"].nunique() >= 4
+
+
+@pytest.mark.parametrize("log", [TRAIN, NOISY], ids=["clean", "with bots"])
+def test_promotions_are_listed_as_they_are_without_cleaning(log):
+    promoted, later = held_out(promotions(ORDERS))
+    default, uncleaned = (
+        gtnrec.fit(pd.concat([log, promoted]), clean=clean, **TINY) for clean in (None, False)
+    )
+    assert default.trust is None or len(set_aside(default) & pairs(promoted)) < 0.02 * len(promoted)
+    assert default.evaluate(later)["recall"] > 0.9
+    test = pd.concat([TEST, later])
+    assert default.evaluate(test)["recall"] > 0.95 * uncleaned.evaluate(test)["recall"]
+
+
+def test_a_launch_stays_in_an_update_and_the_old_noise_stays_out(cleaned, tmp_path):
+    launch, later = held_out(promotions(ORDERS))
+    cleaned.save(tmp_path / "shop.gtn")
+    updated = gtnrec.update(gtnrec.load(tmp_path / "shop.gtn"), launch, quiet=True)
+    assert len(set_aside(updated) & pairs(launch)) < 0.02 * len(launch)
+    assert len(set_aside(updated) & set_aside(cleaned)) > 0.95 * len(set_aside(cleaned))
+    assert updated.evaluate(later)["recall"] > 0.9
+
+
+def test_a_bestseller_that_suits_every_taste_is_listed():
+    fans = TRAIN["customer_id"].drop_duplicates()
+    model = gtnrec.fit(
+        pd.concat([NOISY, pd.DataFrame({"customer_id": fans[50:], "product_id": "bag"})]), **TINY
+    )
+    assert (model.recommend(fans[:50], k=10)["item_id"] == "bag").sum() > 40
