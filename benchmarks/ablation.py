@@ -58,7 +58,7 @@ def main():
         cases = dict(variants(signals))
         cases["no_filter"] = stage.signals(embed(stage.clean, job, replace(settings, layers=0), ""))
         for case, reduced in cases.items():
-            mix = calibrate(reduced, holdout, effort.rounds, effort.tries)
+            mix = calibrate(reduced, holdout, effort.rounds, effort.steps)
             row[case] = validate(mix.scorer(reduced), holdout).means()["recall"]
         report(data=name, split=holdout.kind, **row)
 

@@ -7,10 +7,10 @@ from sklearn.linear_model import Ridge
 
 from gtnrec.data.read import read_log
 from gtnrec.data.shop import generate_shop
+from gtnrec.fitting.terms import Terms, shares
 from gtnrec.ranking import links
 from gtnrec.ranking.mix import Mix
 from gtnrec.ranking.signals import Clock, Signals
-from gtnrec.ranking.terms import Terms, shares
 
 
 def random_log(users, items):
@@ -66,7 +66,7 @@ def signals():
 def test_calibration_scores_candidates_as_the_scorer_does(signals):
     mix, users = Mix(*np.random.default_rng(0).uniform(0.1, 1, 13).tolist()), np.arange(80)
     lists = mix.scorer(signals).top_k(users, 30)
-    np.testing.assert_allclose(Terms(signals, users, lists.items).scores(mix), lists.scores, rtol=1e-4)
+    np.testing.assert_allclose(Terms(signals, users, lists.items).scores(vars(mix)), lists.scores, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

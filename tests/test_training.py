@@ -160,7 +160,9 @@ def test_a_run_that_diverges_stops_with_a_message(recipe):
 
 
 def test_another_seed_gives_another_model():
-    first, second = (gtnrec.fit(shop_split(50)[0], recipe="softmax", **TINY | {"seed": seed}) for seed in (0, 1))
+    first, second = (
+        gtnrec.fit(shop_split(50)[0], recipe="softmax", **TINY | {"seed": seed}) for seed in (0, 1)
+    )
     assert not np.allclose(first.parameters, second.parameters)
 
 

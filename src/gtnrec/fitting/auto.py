@@ -15,10 +15,10 @@ from gtnrec.fitting.efforts import EFFORTS, TRIAL, Effort, refit_settings, start
 from gtnrec.fitting.embedding import Embeddings, embed
 from gtnrec.fitting.job import Fitted, Job
 from gtnrec.fitting.sources import Sources, Tables, choose_sources, ease_covers
+from gtnrec.fitting.terms import shares
 from gtnrec.ranking.mix import Mix
 from gtnrec.ranking.scorer import unit
 from gtnrec.ranking.signals import Signals, has_wide_tastes, own_history
-from gtnrec.ranking.terms import shares
 from gtnrec.settings import Training
 
 
@@ -55,7 +55,7 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
     first = embed(stage.clean, job, settings, "Training")
     with job.voice.working("Fitting the mix of signals"):
         signals = stage.signals(first)
-        mix = calibrate(signals, holdout, effort.rounds, effort.tries)
+        mix = calibrate(signals, holdout, effort.rounds, effort.steps)
         if holdout.kind == "random":
             mix = for_the_future(mix, signals, holdout)
         findings = {"validation": _validation(holdout, mix, signals), "training": asdict(settings)}
@@ -90,7 +90,7 @@ def _search(stage: Stage, holdout: Holdout, job: Job, start: Training, trials: i
     def value(settings: Training) -> float:
         small = {name: min(getattr(each, name) for each in (settings, TRIAL.training)) for name in _SIZES}
         signals = stage.signals(embed(stage.clean, silent, replace(settings, **small), "Trial"))
-        return merit(validate(calibrate(signals, sample, TRIAL.rounds, TRIAL.tries).scorer(signals), holdout))
+        return merit(validate(calibrate(signals, sample, TRIAL.rounds, TRIAL.steps).scorer(signals), holdout))
 
     return search(start, job, trials, value)
 

@@ -18,8 +18,9 @@ from gtnrec.ranking.scorer import Scorer
 from gtnrec.ranking.signals import own_history
 from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
 
-# On a validation split of Gowalla with planted noise, weights did better than any hard threshold.
-SET_ASIDE_BELOW = 0.2
+# Both were chosen on validation splits of Gowalla with planted noise. The power is below 1 because a real
+# pair that looks unlikely, such as the first in a new aisle, says more than a usual one.
+SET_ASIDE_BELOW, TRUST_POWER = 0.2, 0.5
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
 LEAST_SUSPECT = 0.02
 PLAINLY_NOISY = 0.06
@@ -44,7 +45,9 @@ class Judgement(NamedTuple):
         """The factor on each edge's weight, if the log is cleaned. 0 sets the edge aside."""
         if self.suspect_share > MOST_SUSPECT:
             return np.ones(len(self.reliability), np.float32)
-        return np.where(self.reliability < SET_ASIDE_BELOW, 0, self.reliability).astype(np.float32)
+        return np.where(self.reliability < SET_ASIDE_BELOW, 0, self.reliability**TRUST_POWER).astype(
+            np.float32
+        )
 
 
 def judge(log: Interactions, seed: int) -> Judgement:

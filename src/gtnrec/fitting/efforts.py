@@ -11,7 +11,7 @@ class Effort:
     training: Training
     validation_users: int
     rounds: int  # of calibration
-    tries: int  # mixes tried in a round
+    steps: int  # of L-BFGS in a round
     ease_most: int = 0  # the side of the largest matrix inverted
     links: int = 100  # kept in each row of the paths table
     refit: float = 0.25  # the refit's share of the first training's epochs
@@ -24,16 +24,16 @@ EFFORTS = {
         Training(dim=64, layers=2, epochs=4, negatives=1024, lr=0.04),
         2000,
         1,
-        80,
+        12,
         1000,
         links=40,
         cleans=False,
     ),
-    "normal": Effort(Training(), 8000, 3, 300, 6000),
-    "high": Effort(Training(dim=512, epochs=28, negatives=12_288), 12_000, 4, 400, 10_000, trials=12),
+    "normal": Effort(Training(), 8000, 2, 40, 6000),
+    "high": Effort(Training(dim=512, epochs=28, negatives=12_288), 12_000, 3, 60, 10_000, trials=12),
 }
 # A trial of the search is cut down to this size.
-TRIAL = Effort(Training(dim=64, epochs=10, negatives=2048), 4000, 1, 200)
+TRIAL = Effort(Training(dim=64, epochs=10, negatives=2048), 4000, 1, 25)
 
 
 def starting_settings(log: Interactions, effort: Effort) -> Training:
