@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-minimum
+SEEDS ?= $(shell seq 0 19)
+AVX2 := ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 OPENBLAS_CORETYPE=Haswell \
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma
+
+.PHONY: demo test test-minimum test-seeds
 
 demo: .venv/installed
 	$(BIN)/gtnrec demo
@@ -12,6 +16,13 @@ test: .venv/tools-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# The tests whose outcome depends on a seed, for each seed: as this processor runs them, and with AVX2 alone.
+test-seeds: .venv/tools-installed
+	for seed in $(SEEDS); do \
+		GTNREC_TEST_SEED=$$seed $(BIN)/pytest -m statistical && \
+		GTNREC_TEST_SEED=$$seed $(AVX2) $(BIN)/pytest -m statistical || exit 1; \
+	done
 
 # The tests again, with every dependency at the lowest version that pyproject.toml admits.
 test-minimum: .venv-minimum/installed

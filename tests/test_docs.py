@@ -30,7 +30,7 @@ def blocks(page):
 def shop(run, monkeypatch):
     normal = efforts.EFFORTS["normal"]
     monkeypatch.setitem(
-        efforts.EFFORTS, "normal", replace(normal, training=Training(dim=16, epochs=2), tries=20)
+        efforts.EFFORTS, "normal", replace(normal, training=Training(dim=16, epochs=2), steps=3)
     )
     monkeypatch.setattr(recipes, "SOFTMAX", replace(recipes.SOFTMAX, dim=16, epochs=2))
     monkeypatch.setattr("gtnrec.fitting.als.FACTORS", 8)

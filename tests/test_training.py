@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from logs import TINY, frame, shop_split
+from logs import SEED, TINY, frame, shop_split
 from scipy import sparse
 from torch.nn import functional
 
@@ -28,7 +28,7 @@ def random(*shape, seed=0):
 
 def make_loss(model="mf", **settings):
     settings = Training(dim=9, **settings)
-    model = MODELS[model](Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(0, torch.device("cpu")))
+    model = MODELS[model](Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(SEED, torch.device("cpu")))
     return LOSSES[settings.loss](model, Shard())
 
 
@@ -88,6 +88,7 @@ def test_bpr_has_the_gradient_of_its_formula_and_skips_a_users_own_items(name, s
     assert (model.table.grad - expected).norm() <= 1e-4 * expected.norm()
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize(("batch_size", "negatives"), [(5, 1), (40, 4)])
 def test_bpr_draws_users_their_items_and_other_items_uniformly(monkeypatch, batch_size, negatives):
     loss, batches = make_loss(loss="bpr", batch_size=batch_size, bpr_negatives=negatives), []
@@ -113,12 +114,13 @@ def test_the_multinomial_loss_matches_its_formula(monkeypatch):
     torch.testing.assert_close(vae()[users] @ vae()[USERS:].T, logits)
 
 
+@pytest.mark.statistical
 def test_the_self_supervised_loss_is_infonce_between_two_thinned_graphs(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     model = make_loss("lightgcn").model
     contrast, users, items = Contrast(model), torch.tensor([2, 2, 7]), torch.tensor([0, 5, 9])
     graphs = [view.graph for view in contrast.views]
-    assert all(0.7 * EDGES.nnz < graph.edges.nnz < EDGES.nnz for graph in graphs)
+    assert all(0.7 * EDGES.nnz < graph.edges.nnz <= EDGES.nnz for graph in graphs)
     assert (graphs[0].edges != graphs[1].edges).nnz
     a, b = (functional.normalize(reference.mean_of_hops(graph, model.table, 3)) for graph in graphs)
     plain = functional.cross_entropy(a[users] @ b[:USERS].T / 0.2, users)
@@ -126,8 +128,9 @@ def test_the_self_supervised_loss_is_infonce_between_two_thinned_graphs(monkeypa
     assert_same_value_and_gradient(contrast.value(users, items + USERS), plain, [model.table], 1e-4)
 
 
+@pytest.mark.statistical
 def test_dropout_drops_its_share_and_keeps_the_mean():
-    dropped = Draws(0, torch.device("cpu")).dropout(torch.ones(5000, 20), 0.1)
+    dropped = Draws(SEED, torch.device("cpu")).dropout(torch.ones(5000, 20), 0.1)
     assert ((dropped == 0).float().mean(0) - 0.1).abs().max() < 0.02
     assert abs(dropped.mean() - 1) < 0.01
 

@@ -134,9 +134,7 @@ class _Candidates:
             scale = 30 / len(self.row)  # so that the first step is about a unit long
             return scale * loss, scale * (2 * SHRINKAGE * point - unit * slope)
 
-        lowest = [
-            (LEAST_VECTORS - SAFE.vectors) / UNITS.vectors if n == "vectors" else -8 for n in self.names
-        ]
+        lowest = np.where(np.array(self.names) == "vectors", (LEAST_VECTORS - safe) / unit, -MOST_UNITS)
         with threads.serial_blas():  # idle BLAS threads would spin on torch's cores
             found = optimize.minimize(
                 loss_and_gradient,

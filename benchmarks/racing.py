@@ -1,0 +1,55 @@
+"""Race two updates of one file, and kill some of them: is anything lost that was reported as done?"""
+
+import argparse
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from common import report
+
+import gtnrec
+from gtnrec.data.shop import generate_shop
+
+
+def start(folder, *arguments):
+    command = [sys.executable, "-m", "gtnrec", "update", "shop.gtn", *arguments, "-o", "shop.gtn", "--quiet"]
+    return subprocess.Popen(command, cwd=folder, env=os.environ | {"TMPDIR": str(folder / "tmp")})
+
+
+def main():
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--rounds", type=int, default=200)
+    rounds, draws = arguments.parse_args().rounds, random.Random(0)
+    shop = generate_shop(2 * rounds + 100)[["customer_id", "product_id"]]
+    customers, counts, added, forgotten = list(shop["customer_id"].unique()), Counter(), set(), set()
+    with tempfile.TemporaryDirectory() as name:
+        folder, longest = Path(name), 1.0
+        (folder / "tmp").mkdir()
+        gtnrec.fit(shop, model="popularity", quiet=True).save(folder / "shop.gtn")
+        for round_ in range(rounds):
+            user, gone, began = f"new{round_}", customers.pop(), time.perf_counter()
+            (folder / "slice.csv").write_text(f"customer_id,product_id\n{user},{shop['product_id'][0]}\n")
+            racers = [start(folder, "slice.csv"), start(folder, "--forget", gone)]
+            if is_cut := round_ % 2:
+                time.sleep(draws.uniform(0, longest))
+                draws.choice(racers).send_signal(draws.choice([signal.SIGKILL, signal.SIGTERM]))
+            for racer, done, id_ in zip(racers, (added, forgotten), (user, gone), strict=True):
+                counts["stopped" if racer.wait() else "done"] += 1
+                if racer.returncode == 0:
+                    done.add(id_)
+            longest = longest if is_cut else time.perf_counter() - began
+            users = set(gtnrec.load(folder / "shop.gtn").log.users.ids)
+            counts["lost"] += len(added - users) + len(forgotten & users)
+        start(folder, "slice.csv").wait()
+        left = {path.name for path in folder.rglob("*")} - {"shop.gtn", "slice.csv", "tmp"}
+    report(rounds=rounds, **counts, files_left=len(left))
+
+
+if __name__ == "__main__":
+    main()
