@@ -28,7 +28,7 @@ def cleaned():
 
 
 def set_aside(model):
-    return set(events(model.log.select_edges(model.trust == 0)))
+    return set(events(model.log.select_edges(model.trust < 0.2)))
 
 
 def test_noise_is_set_aside_and_stays_seen(cleaned):
@@ -53,7 +53,7 @@ def test_validation_counts_every_held_out_pair(cleaned):
 
 def test_a_user_whose_pairs_all_look_random_gets_a_list_from_them(cleaned):
     owners = cleaned.log.users.ids[cleaned.log.edge_user]
-    all_aside = pd.Series(cleaned.trust == 0).groupby(owners).all()
+    all_aside = pd.Series(cleaned.trust < 0.2).groupby(owners).all()
     users = all_aside.index[all_aside][:20].tolist()
     assert len(users) == 20
     lists = cleaned.recommend(users, k=10)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gtnrec.data.interactions import Interactions
+from gtnrec.data.interactions import SET_ASIDE_BELOW, Interactions
 from gtnrec.errors import InputError
 from gtnrec.recommender import Recommender
 
@@ -41,7 +41,7 @@ def _without(model: Recommender, user_ids: list[Any], item_ids: list[Any], if_em
         parameters = parameters[np.concatenate([users, items])]
     if trust is not None:
         trust = trust[users[old.edge_user] & items[old.edge_item]]
-        record = record | {"set_aside": int(np.sum(trust == 0))}
+        record = record | {"set_aside": int(np.sum(trust < SET_ASIDE_BELOW))}
     scorer = model.scorer.select(users, items)
     return replace(model, log=log, scorer=scorer, record=record, parameters=parameters, trust=trust)
 

@@ -26,9 +26,7 @@ class ModelState:
     scorer: Scorer
     record: dict[str, Any]  # how it was fitted, as JSON values
     parameters: np.ndarray | None = None  # E_in, from which training can go on
-    trust: np.ndarray | None = (
-        None  # if the log was cleaned, the factor on each edge's weight; 0 sets it aside
-    )
+    trust: np.ndarray | None = None  # each edge's reliability, if the log was cleaned
     reading: Reading = field(default_factory=Reading)
     forgotten: Forgotten = field(default_factory=Forgotten)
     slices: list[str] = field(default_factory=list)  # the digests of those that it has, if it has no times

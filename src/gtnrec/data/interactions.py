@@ -11,6 +11,8 @@ from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.rows import Rows
 
 EVENT_COLUMNS = "user", "item", "time", "weight", "units"
+# This, and the square root on the other edges, were chosen on validation splits of Gowalla with noise.
+SET_ASIDE_BELOW = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +64,12 @@ class Interactions:
         return self.select(np.repeat(chosen, np.diff(self.edge_starts, append=len(self))))
 
     def trusting(self, trust: np.ndarray | None) -> Self:
-        """Each edge weighed by its trust, and without those that have none. None trusts all."""
+        """The log that similarity is learned from, given each edge's reliability. None trusts all."""
         if trust is None:
             return self
-        kept = trust > 0
-        return replace(self.select_edges(kept), edge_factor=trust[kept] / trust[kept].mean())
+        kept = trust >= SET_ASIDE_BELOW
+        factor = np.sqrt(trust[kept])
+        return replace(self.select_edges(kept), edge_factor=factor / factor.mean())
 
     def without(self, events: np.ndarray) -> Self:
         """Without the events where this is true, and without the users and items that had no others."""

@@ -17,9 +17,11 @@ from gtnrec.fitting.job import Fitted, Job
 from gtnrec.fitting.sources import Sources, Tables, choose_sources, ease_covers
 from gtnrec.fitting.terms import shares
 from gtnrec.ranking.mix import Mix
-from gtnrec.ranking.scorer import unit
-from gtnrec.ranking.signals import Signals, has_wide_tastes, own_history
+from gtnrec.ranking.profiles import Profiles
+from gtnrec.ranking.signals import Signals, own_history
 from gtnrec.settings import Training
+
+FOLD_IN_NEGATIVES = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +35,8 @@ class Stage:
     tables: Tables
 
     def signals(self, trained: Embeddings) -> Signals:
-        log, history, users = self.log, own_history(self.log, self.trust), trained.users
-        if self.trust is not None:
-            # Training saw little or nothing of a user with wide tastes, whose items must speak for them.
-            untrained, users = np.flatnonzero(has_wide_tastes(log, self.trust)), users.copy()
-            users[untrained] = history.select(untrained).matrix(len(log.items)) @ unit(trained.items)
-        return Signals.of(log, history, users, trained.items, self.tables, self.sources.clock)
+        history = own_history(self.log, self.trust)
+        return Signals.of(self.log, history, trained.users, trained.items, self.tables, self.sources.clock)
 
 
 def fit_auto(log: Interactions, job: Job) -> Fitted:
@@ -66,7 +64,16 @@ def fit_auto(log: Interactions, job: Job) -> Fitted:
         stage = Stage(log, trust, clean, sources, sources.tables(clean, effort))
     hidden = 1 - len(holdout.train.edge_item) / len(log.edge_item)
     trained = embed(clean, job, refit_settings(settings, effort, hidden), "Refitting on all", start)
-    return finish(stage, trained, mix, findings | cleaning)
+    fitted = finish(stage, trained, mix, findings | cleaning)
+    if not job.features:  # which a history would not show
+        fold_in(fitted, log, np.flatnonzero(np.diff(log.edges.indptr)), fitted.findings)
+    return fitted
+
+
+def fold_in(fitted: Fitted, log: Interactions, users: np.ndarray, record: dict[str, Any]) -> None:
+    """Replace these users' trained vectors by ones made from their histories, which rank better."""
+    profiles = Profiles(log, fitted.scorer, record, fitted.trust, FOLD_IN_NEGATIVES)
+    fitted.scorer.user_vectors[users] = profiles.vectors(users)
 
 
 def prepare(holdout: Holdout, job: Job, effort: Effort) -> tuple[Stage, dict[str, Any]]:

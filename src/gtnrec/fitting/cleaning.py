@@ -18,9 +18,7 @@ from gtnrec.ranking.scorer import Scorer
 from gtnrec.ranking.signals import own_history
 from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
 
-# Both were chosen on validation splits of Gowalla with planted noise. The power is below 1 because a real
-# pair that looks unlikely, such as the first in a new aisle, says more than a usual one.
-SET_ASIDE_BELOW, TRUST_POWER = 0.2, 0.5
+LEAST_TRUST = 1e-4  # above 0, so that no user is left without a history
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
 LEAST_SUSPECT = 0.02
 PLAINLY_NOISY = 0.06
@@ -42,12 +40,10 @@ class Judgement(NamedTuple):
 
     @property
     def trust(self) -> np.ndarray:
-        """The factor on each edge's weight, if the log is cleaned. 0 sets the edge aside."""
+        """The reliability that each edge is taken to have, if the log is cleaned."""
         if self.suspect_share > MOST_SUSPECT:
             return np.ones(len(self.reliability), np.float32)
-        return np.where(self.reliability < SET_ASIDE_BELOW, 0, self.reliability**TRUST_POWER).astype(
-            np.float32
-        )
+        return np.maximum(self.reliability, LEAST_TRUST).astype(np.float32)
 
 
 def judge(log: Interactions, seed: int) -> Judgement:

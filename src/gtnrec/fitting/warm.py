@@ -6,20 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from gtnrec.data.interactions import Interactions
-from gtnrec.fitting.auto import Stage, finish
-from gtnrec.fitting.cleaning import judge
+from gtnrec.fitting.auto import Stage, finish, fold_in
+from gtnrec.fitting.cleaning import LEAST_TRUST, judge
 from gtnrec.fitting.efforts import EFFORTS
 from gtnrec.fitting.embedding import embed
 from gtnrec.fitting.job import Fitted, Job
 from gtnrec.fitting.sources import Sources
 from gtnrec.ranking.mix import Mix
-from gtnrec.ranking.profiles import Profiles
 from gtnrec.ranking.scorer import Scorer, norms
 from gtnrec.ranking.signals import Clock
 from gtnrec.recommender import Recommender
 from gtnrec.settings import Training
-
-NEGATIVES = 8192  # in the step that each user's vector ends with
 
 
 def warm_fit(model: Recommender, log: Interactions, job: Job) -> Fitted:
@@ -46,9 +43,7 @@ def warm_fit(model: Recommender, log: Interactions, job: Job) -> Fitted:
         active = np.flatnonzero(has_edges)
         if "features" in record:  # which a history would not show
             active = np.setdiff1d(active, users)
-        fitted.scorer.user_vectors[active] = Profiles(log, fitted.scorer, record, trust, NEGATIVES).vectors(
-            active
-        )
+        fold_in(fitted, log, active, record)
     # Training says nothing about a node that never had an edge, so one that features gave a vector keeps it.
     idle_users = ~has_edges[users] & (np.diff(old.edges.indptr) == 0)
     idle_items = (log.item_degree[items] == 0) & (old.item_degree == 0)
@@ -68,7 +63,7 @@ def _trust(
     old_keys = (users[old.edge_user].astype(np.int64) << 32) + items[old.edge_item]
     _, now, before = np.intersect1d(log.edges.keys(), old_keys, assume_unique=True, return_indices=True)
     trust = judgement.trust
-    trust[now] = model.trust[before]
+    trust[now] = np.maximum(model.trust[before], LEAST_TRUST)
     trust[judgement.regardless[log.edge_item]] = 1
     return trust
 

@@ -21,7 +21,7 @@ LOGITS_AT_ONCE = 1 << 22
 
 
 class Histories(NamedTuple):
-    edges: Rows  # an edge that cleaning set aside weighs 0
+    edges: Rows
     last: np.ndarray  # the time of each edge's last event; zeros in a log without times
 
 

@@ -10,8 +10,10 @@ from gtnrec.rows import Rows
 
 # An item's trend starts from this many imagined events at the average rate.
 TREND_PRIOR = 1.0
-# A user whose edges have less trust than this, on average, has wide tastes or is a bot.
-WIDE_TASTES = 1 / 3
+# In its own user's list an edge weighs its reliability to this power. It is low because a real pair that
+# looks unlikely, such as the first in a new aisle, says much.
+# It was chosen on validation splits of Gowalla with noise.
+TRUST_POWER = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Signals:
         tables: dict[str, Rows],
         clock: Clock,
     ) -> "Signals":
-        """`history` has the log's edges. One of weight 0 counts as seen, and adds to no score."""
+        """`history` has the log's edges, as `own_history` weighs them."""
         directions = unit(items)
         length = norms(items)  # 0 for an item with no edge, whose logarithm would overflow the mix
         length = np.where(length > 0, length, length.max(initial=1e-20))
@@ -61,18 +63,11 @@ class Signals:
         )
 
 
-def has_wide_tastes(log: Interactions, trust: np.ndarray) -> np.ndarray:
-    """For each user, whether cleaning left too little of their history to make their own list from."""
-    return np.bincount(log.edge_user, trust, len(log.users)) < WIDE_TASTES * np.diff(log.edges.indptr)
-
-
 def own_history(log: Interactions, trust: np.ndarray | None) -> Rows:
-    """The log's edges as they weigh in their own user's list: by their trust, or fully for wide tastes."""
+    """The log's edges as they weigh in their own user's list. Even one that was set aside counts here."""
     if trust is None:
         return log.edges
-    return log.edges.with_values(
-        log.edges.value * np.where(has_wide_tastes(log, trust)[log.edge_user], 1, trust)
-    )
+    return log.edges.with_values(log.edges.value * trust**TRUST_POWER)
 
 
 def trends(log: Interactions, half_life: float) -> np.ndarray:

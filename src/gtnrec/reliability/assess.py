@@ -13,6 +13,8 @@ from gtnrec.rows import Rows
 LEAST_PAIRS, LEAST_NODES, MOST_DENSITY = 1000, 40, 0.5
 SUSPECT_BELOW = 0.5
 DIM = 128
+# A log with this share of suspect edges is judged a second time, in which no edge weighs less than this.
+NOISY_ABOVE, LEAST_WEIGHT = 0.06, 0.02
 # Enough decoys to learn from, and too few to blur the graph.
 DECOYS, DECOY_SHARES = 30_000, (0.04, 0.12)
 # An item is as likely bait as not when its users are this alike, as a multiple of the usual item's.
@@ -50,7 +52,21 @@ def assess(log: Interactions, seed: int) -> Assessment:
         edges, decoy, fine, coarse = _embed(rest, seed)
     else:
         judged[:] = True
-    found = evidence.supports(edges, len(log.items)) + [evidence.agreement(edges, x) for x in (coarse, fine)]
+    own_odds = _edge_odds(edges, decoy, len(log.items), (coarse, fine), seed)
+    if np.mean(own_odds[~decoy] > 0) >= NOISY_ABOVE:
+        # Noise blurs the evidence for other edges, so they are judged again with less weight on it.
+        weighed = edges.with_values(np.maximum(expit(-own_odds), LEAST_WEIGHT))
+        own_odds = _edge_odds(weighed, decoy, len(log.items), (coarse, fine), seed)
+    odds = np.full(len(judged), -np.inf)
+    odds[judged] = own_odds[~decoy]
+    return Assessment(odds, items)
+
+
+def _edge_odds(
+    edges: Rows, decoy: np.ndarray, items: int, embeddings: tuple[np.ndarray, ...], seed: int
+) -> np.ndarray:
+    """For each edge, decoy or not, the log odds that it is random."""
+    found = evidence.supports(edges, items) + [evidence.agreement(edges, each) for each in embeddings]
     user = edges.owners()
     degrees = [np.bincount(ends)[ends] for ends in (user, edges.column)]
     summary = found[0] / (found[0].std() + 1e-6) + found[-1] / (found[-1].std() + 1e-6)
@@ -58,9 +74,7 @@ def assess(log: Interactions, seed: int) -> Assessment:
     # The mean over the user's other edges, and five average ones.
     habit = (np.bincount(user, poor)[user] - poor + 5 * poor.mean()) / (degrees[0] + 4)
     others = np.minimum(*(np.bincount(ends, ~decoy)[ends] - ~decoy for ends in (user, edges.column)))
-    odds = np.full(len(judged), -np.inf)
-    odds[judged] = noise_log_odds(found, degrees, others, habit, decoy, seed)[~decoy]
-    return Assessment(odds, items)
+    return noise_log_odds(found, degrees, others, habit, decoy, seed)
 
 
 def _embed(log: Interactions, seed: int) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:

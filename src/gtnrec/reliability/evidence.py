@@ -21,8 +21,8 @@ def supports(edges: Rows, items: int) -> list[np.ndarray]:
     found[np.argsort(edges.column, kind="stable")] = path_support(
         by_item, by_user, 1 / np.maximum(item_degree, 1)
     )
-    user_rest = np.maximum(user_degree - 1, 0.1)[edges.owners()]
-    item_rest = np.maximum(item_degree - 1, 0.1)[edges.column] / len(found)
+    user_rest = np.maximum(user_degree[edges.owners()] - edges.value, 0.1)
+    item_rest = np.maximum(item_degree[edges.column] - edges.value, 0.1) / edges.value.sum()
     lifts = found[:, 0] / user_rest / item_rest, found[:, 1] / user_rest / np.sqrt(item_rest)
     return [np.log(lift + 0.01) for lift in lifts]
 
@@ -53,9 +53,12 @@ def agreement(edges: Rows, embeddings: np.ndarray) -> np.ndarray:
     table = np.vstack([matrix @ own[users:], matrix.T @ own[:users], own])
     sums, user, item = table[:nodes], edges.owners().astype(np.int64), edges.column.astype(np.int64) + users
     squares, with_own = np.einsum("ij,ij->i", sums, sums), np.einsum("ij,ij->i", sums, own)
-    product = dots(table, user, item) - with_own[user] - with_own[item] + dots(own, user, item)
-    user_square = np.maximum(squares[user] - 2 * dots(table, user, item + nodes) + 1, 0.01)
-    item_square = np.maximum(squares[item] - 2 * dots(table, user + nodes, item) + 1, 0.01)
+    weight = edges.value
+    product = dots(table, user, item) - weight * (
+        with_own[user] + with_own[item] - weight * dots(own, user, item)
+    )
+    user_square = np.maximum(squares[user] - weight * (2 * dots(table, user, item + nodes) - weight), 0.01)
+    item_square = np.maximum(squares[item] - weight * (2 * dots(table, user + nodes, item) - weight), 0.01)
     return product / np.sqrt(user_square * item_square)
 
 
