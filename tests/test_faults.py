@@ -127,7 +127,7 @@ def sparse_file(start):
         (packed_text, "bytes once unpacked"),
         (packed_workbook, "bytes once unpacked"),
         (stray_cell, "cells"),
-        (sparse_file(b"user,item\ncaf\xe9,1\n"), "Save it as UTF-8"),
+        (sparse_file(b"user,item\ncaf\xe9,1\n"), "binary data"),
         (sparse_file(b""), "binary data"),
         (lambda path: path.write_text("user,item" + ",x" * 9000 + "\n"), "5,000 columns"),
         (lambda path: path.write_text("user,item\n1," + "x" * 10**8), "too long"),

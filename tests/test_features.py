@@ -5,6 +5,7 @@ from logs import SEED, pairs
 
 import gtnrec
 from gtnrec.data.features import read_features
+from gtnrec.data.reading import Reading
 from gtnrec.ranking.mix import Mix
 
 TASTES, USERS, ITEMS = 6, 300, 120
@@ -80,7 +81,7 @@ def test_ids_in_a_text_file_join_a_log_of_integers(tmp_path):
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "items.csv").write_text(text, encoding, newline="")
-    found = read_features(tmp_path / "items.csv", "item", "sku")
+    found = read_features(tmp_path / "items.csv", "item", Reading({"item_col": "sku"}))
     return found.ids.tolist(), found.tags.matrix(found.tag_count).toarray(), found.numbers
 
 
@@ -121,7 +122,6 @@ def test_a_table_as_people_save_it_reads_the_same(tmp_path, text, encoding):
     ("text", "cause"),
     [
         ("sku,title\na,One\nb,Two\n", "no column of shared tags"),
-        ("sku,price\n" + "".join(f"s{n},{n}\n" for n in range(20)) + "z,ask\n", "also 'ask'"),
         ('sku,vector\na,"[1, 2]"\nb,"[1]"\n', "differ in length"),
         ("sku;price\na;1,500\nb;2,250\n", "decimals or thousands"),
     ],
@@ -129,6 +129,20 @@ def test_a_table_as_people_save_it_reads_the_same(tmp_path, text, encoding):
 def test_a_bad_table_gets_a_message(tmp_path, text, cause):
     with pytest.raises(gtnrec.InputError, match=cause):
         read(tmp_path, text)
+
+
+def test_one_odd_value_is_missing_or_a_category(tmp_path):
+    years = "sku,kind,year\na,x,2001\nb,x,2003\nc,y,2002\nd,y,2002\ne,y,{}\n"
+    np.testing.assert_array_equal(
+        read(tmp_path, years.format("2010-2011"))[2], read(tmp_path, years.format(""))[2]
+    )
+    (tmp_path / "odd.csv").write_text(years.format("2010-2011"))
+    assert (
+        "1 odd value read as missing, as '2010-2011'"
+        in read_features(tmp_path / "odd.csv", "item", Reading()).note
+    )
+    ids, tags, numbers = read(tmp_path, "sku:token\tzip:token\na\t10\nb\t10\nc\t20\nd\t20\ne\tA1B\n")
+    assert (ids, tags.shape, numbers.size) == (list("abcd"), (4, 2), 0)
 
 
 def test_a_table_of_other_ids_is_refused():

@@ -63,7 +63,9 @@ def test_rows_a_little_late_stay_and_are_not_all_that_trends():
     ids=["growth", "seasons", "tiny"],
 )
 def test_thin_tails_and_pauses_are_not_strays(days):
-    table = pd.DataFrame({"user_id": range(len(days)), "item_id": 1, "timestamp": 1.7e9 + 86_400 * days})
+    table = pd.DataFrame(
+        {"user_id": np.arange(len(days)) // 2, "item_id": 1, "timestamp": 1.7e9 + 86_400 * days}
+    )
     assert read_log(table)[1].left_out == {}
 
 

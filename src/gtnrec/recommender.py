@@ -126,7 +126,7 @@ class Recommender(ModelState):
             raise InputError("This filter was read for another model. Read it again with `model.filter`.")
         if source is None or isinstance(source, Filter):
             return source
-        return Filter.of(read_rules(source, self.log.items, self.reading.options), self.log)
+        return Filter.of(read_rules(source, self.log.items, self.reading), self.log)
 
     def rules(self, users: Sequence[Any], allow: Filter | None = None, deny: Filter | None = None) -> Rules:
         """What the lists of the users with these ids may hold: never an item that the user rejected."""

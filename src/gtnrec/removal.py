@@ -10,7 +10,7 @@ from gtnrec.errors import InputError
 from gtnrec.recommender import Recommender
 
 # The lines of a log's summary that may quote an id.
-_QUOTING_LINES = "The user id ", "The item id "
+_QUOTING_LINES = "The user id ", "The item id ", "Column "
 
 
 def forget_users(model: Recommender, users: list[Any]) -> Recommender:

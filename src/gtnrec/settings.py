@@ -54,6 +54,8 @@ class _Checked:
             elif setting.type in (bool, bool | None):
                 check_flag(setting.name, value)
                 value = bool(value)
+            elif setting.type == list[str] | None:
+                value = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
             elif setting.type in (str, str | None) and not isinstance(value, Mapping):
                 value = str(value)
             object.__setattr__(self, setting.name, value)
@@ -84,15 +86,25 @@ class Run(_Checked):
 class Columns(_Checked):
     """How to read a log."""
 
-    user_col: str | None = option(None, "The column of user ids. Default: found by name.")
+    user_col: str | None = option(
+        None, "The column of user ids, or 'none' for baskets. Default: found by name."
+    )
     item_col: str | None = option(None, "The column of item ids. Default: found by name.")
     time_col: str | None = option(None, "The column of times, or 'none'. Default: found by name.")
     time_format: str | None = option(None, "How times are written, such as %d/%m/%Y. Default: inferred.")
+    order_col: str | None = option(
+        None, "The column of orders or sessions, or 'none'. Default: found by name."
+    )
     weight_col: str | None = option(None, "The column of weights, or 'none'. Default: one called 'weight'.")
     event_col: str | None = option(None, "The column of event types, such as view, cart and purchase.")
     event_weights: str | None = option(None, "A weight for each event type, as 'view=1,cart=3,purchase=5'.")
     item_name_col: str | None = option(None, "The column of product names.")
     item_names: Path | None = option(None, "A table of item ids and their names.")
+    keep: list[str] | None = option(
+        None, "Only rows that meet a condition, as 'status=paid'; repeat for more."
+    )
+    encoding: str | None = option(None, "The encoding of a text file, as windows-1250. Default: detected.")
+    sheet: str | None = option(None, "A workbook's sheet. Default: the visible one most like a log.")
     exclude: Path | None = option(None, "A list of items never to learn from or list. The model keeps it.")
     keep_charges: bool | None = option(None, "Whether postage, fees and the like are items. Default: no.")
 

@@ -10,10 +10,10 @@ from gtnrec import threads
 from gtnrec.console import Voice
 from gtnrec.data.filters import listed
 from gtnrec.data.interactions import Interactions
-from gtnrec.data.merge import digest, merge
+from gtnrec.data.merge import digest, merge, tells_repeats
 from gtnrec.data.read import read_excluded, read_slice
 from gtnrec.data.reading import Reading
-from gtnrec.data.summary import counted, some_of
+from gtnrec.data.summary import NoUsableRows, counted, some_of
 from gtnrec.errors import InputError
 from gtnrec.files import Access
 from gtnrec.recommender import Recommender
@@ -66,8 +66,10 @@ def update(model: Recommender, source: Any, forget: Any, quiet: bool, given: dic
     return _refit(model, log, run, voice)
 
 
-def _read(model: Recommender, source: Any, columns: Columns, voice: Voice) -> tuple[Interactions, Reading]:
-    """The slice's events, with times and weights just where the model's log has them."""
+def _read(
+    model: Recommender, source: Any, columns: Columns, voice: Voice
+) -> tuple[Interactions | None, Reading]:
+    """The slice's events, with times and weights just where the model's log has them. None if it has none."""
     old, earlier = model.log, model.reading
     # A weight is the product of two columns, so a slice that lacked either would weigh its rows differently.
     settled: dict[str, Any] = {name: earlier.options.get(name) for name in ("weight_col", "event_col")}
@@ -75,7 +77,11 @@ def _read(model: Recommender, source: Any, columns: Columns, voice: Voice) -> tu
     columns = replace(
         columns, **{name: value for name, value in settled.items() if getattr(columns, name) is None}
     )
-    new, summary = read_slice(source, columns, earlier, old)
+    try:
+        new, summary = read_slice(source, columns, earlier, old)
+    except NoUsableRows as error:
+        Voice().say(f"{error} It adds nothing to the model.")  # even if quiet, as the export may have failed
+        return None, replace(earlier, excluded=read_excluded(columns.exclude, old, earlier))
     voice.say(*summary.lines())
     for role in ("time", "weight"):
         if getattr(old, role) is not None and getattr(new, role) is None:
@@ -103,9 +109,9 @@ def _merged(model: Recommender, new: Interactions, voice: Voice) -> tuple[Intera
     if len(events) < len(new):
         voice.say(f"Left out {counted(len(new) - len(events), 'old event')} of forgotten users.")
     log = merge(old, events)
-    # Without times, a repeat looks just like an event that was sent twice. So every event counts, unless
-    # the slice is one that the model has had, or a fresh export of the whole log.
-    if old.time is None and (name := digest(new)) not in slices:
+    # Without times or orders, a repeat looks just like an event that was sent twice. So every event counts,
+    # unless the slice is one that the model has had, or a fresh export of the whole log.
+    if not (tells_repeats(old) and tells_repeats(events)) and (name := digest(new)) not in slices:
         shared = _event_count(old) + len(events) - _event_count(log)
         if 0 < shared < _event_count(old):
             log = merge(old, events, overlapping=False)

@@ -30,16 +30,16 @@ def with_column(name, values):
 def test_columns_are_found_by_name_and_shown(read, user, item):
     log, summary = read(f"order_id,{item},session_id,{user}\n1,2,3,4\n")
     assert (log.users.ids[0], log.items.ids[0]) == ("4", "2")
-    assert f"Columns: user = '{user}', item = '{item}'." in summary.lines()
+    assert f"Columns: user = '{user}', item = '{item}', order = 'order_id'." in summary.lines()
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         (
-            "user,product_id,sku\n1,2,3\n",
+            "user,product_id,item_id\n1,2,3\n",
             {},
-            "'product_id' or 'sku'.*'user', 'product_id', 'sku'.*--item-col",
+            "'product_id' or 'item_id'.*'user', 'product_id', 'item_id'.*--item-col",
         ),
         ("kunde,artikel\n1,2\n", {}, "'kunde', 'artikel'.*--user-col"),
         ("ann,tea\nbob,jam\n", {}, "--user-col its name, or its position"),

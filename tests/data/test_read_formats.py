@@ -182,7 +182,7 @@ def test_text_that_is_not_utf8(tmp_path):
     names = ["Чайник заварочный", "Большая кружка для кофе", "Полотенце кухонное"]
     log, summary = read(tmp_path, ("user;item\n" + "".join(f"1;{n}\n" for n in names)).encode("cp1251"))
     assert set(log.items.ids) == set(names)
-    assert "cp1251" in summary.hints[0]
+    assert "windows-1251" in summary.hints[0]
 
 
 @pytest.mark.parametrize(
@@ -216,11 +216,10 @@ def test_txt_is_lists_of_items_or_a_table(tmp_path, text, expected):
         (b"PK\x03\x04 and no more", "damaged workbook"),
         (FRAME.to_parquet()[:-20], "Cannot read .*log.csv"),
         ("user,item\n1,2\n3,4,5\n", "line 3 has more cells"),
-        ('user,item\n1,2\n3,"4\n5,6\n', "line 3 has a quote"),
         ('{"user": 1, "item": 2}\n{"user": 1,\n', "Malformed JSON, at"),
-        ('{"user": 1, "item": [2, 3]}\n', "lists or records"),
+        ('{"user": 1, "item": {"a": 2}, "x": 3}\n', "which is the item"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_a_bad_file_names_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -228,7 +227,12 @@ def test_a_bad_file_names_its_cause(tmp_path, content, cause):
 
 
 def test_a_bad_source_names_its_cause(tmp_path):
-    causes = {"a folder": tmp_path, "not exist": tmp_path / "no", "a URL": tmp_path.as_uri(), "a list": [1]}
+    causes = {
+        "a folder with no table": tmp_path,
+        "not exist": tmp_path / "no",
+        "a URL": tmp_path.as_uri(),
+        "a list": [1],
+    }
     for cause, source in causes.items():
         with pytest.raises(InputError, match=cause):
             read_log(source)

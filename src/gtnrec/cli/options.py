@@ -9,7 +9,10 @@ import typer
 
 from gtnrec.settings import options
 
-Log = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV, Excel, Parquet, JSON Lines or .txt log.")]
+LOG_HELP = (
+    "CSV, Excel, Parquet, JSON Lines or .txt files; a folder, a pattern or a zip; or - for standard input."
+)
+Log = Annotated[list[Path], typer.Argument(metavar="LOG...", help=LOG_HELP)]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
 Output = Annotated[
     Path | None,

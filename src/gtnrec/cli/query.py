@@ -106,7 +106,7 @@ def explain(
 @with_settings(Columns, without=("time_col", "time_format", "item_name_col", "item_names", "exclude"))
 def evaluate(
     model: Model,
-    test: Annotated[Path, typer.Argument(metavar="TEST", help="A log of held-out interactions.")],
+    test: Annotated[list[Path], typer.Argument(metavar="TEST...", help="A log of held-out interactions.")],
     k: Length = 20,
     allow: Allow = None,
     deny: Deny = None,

@@ -17,7 +17,9 @@ _SETTLED_BY_FIT = tuple(each.name for each in options(Run) if each.name not in (
 def update(
     model: Model,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write. It may be MODEL.")],
-    log: Annotated[Path | None, typer.Argument(metavar="[NEW_LOG]", help="A new slice of the log.")] = None,
+    log: Annotated[
+        list[Path] | None, typer.Argument(metavar="[NEW_LOG]...", help="A new slice of the log.")
+    ] = None,
     forget: Annotated[
         list[str] | None,
         typer.Option(metavar="USER", help="A user to remove from the file; repeat for more."),
@@ -31,5 +33,5 @@ def update(
     voice = Voice(quiet)
     check_output(output, log, given["item_names"], given["exclude"])
     with locked(output, on_wait=lambda: voice.say(f"Waiting for another program that is writing {output}.")):
-        gtnrec.update(gtnrec.load(model), log, forget=forget, quiet=quiet, **given).save(output)
+        gtnrec.update(gtnrec.load(model), log or None, forget=forget, quiet=quiet, **given).save(output)
     voice.say(f"Saved {output}.")

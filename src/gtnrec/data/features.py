@@ -11,18 +11,23 @@ from scipy import sparse
 from gtnrec.data.columns import id_column
 from gtnrec.data.database import database, literal
 from gtnrec.data.ids import id_sql
-from gtnrec.data.sources import Table, describe, open_table
+from gtnrec.data.parts import describe
+from gtnrec.data.reading import Reading
+from gtnrec.data.sources import open_table
+from gtnrec.data.summary import counted
+from gtnrec.data.table import Table
 from gtnrec.data.weights import plain_digits
 from gtnrec.errors import InputError
 from gtnrec.rows import Rows
 
 _MAY_BE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*|VARCHAR")
-_CODE = re.compile(r"(.*[\W_])?(?i:id|code|zip|category|type)|.*[a-z](Id|ID|Code)")
+_CODE = re.compile(r"(.*[\W_])?(?i:id|code|zip|category|type)|.*[a-z](Id|ID|Code)|.*:token(_seq)?")
 _MISSING = "na", "n/a", "#n/a", "nan", "null", "none", "-", ""
 # What spreadsheets add below a table would otherwise become an item, and be recommended.
 _SUMMARIES = "total", "totals", "grand total", "sum", "average"
 # A column of text is one of numbers with mistakes once this share of it reads as numbers.
 MOSTLY = 0.75
+_READABLE = "coalesce(len(value) > 0 AND list_count(value) = len(value), false)"
 FARTHEST = 3.0  # standard deviations
 
 
@@ -43,10 +48,11 @@ class Features:
         return int(self.tags.column.max(initial=-1)) + 1
 
 
-def read_features(source: Any, role: str, log_column: str | None) -> Features:
+def read_features(source: Any, role: str, reading: Reading) -> Features:
     """`role` is "user" or "item". An id may have several rows, whose tags unite and whose numbers average."""
+    log_column = reading.options.get(f"{role}_col")
     with database(f"Cannot read the {role} features in {describe(source)}") as db:
-        table = open_table(db, source, ["id", *filter(None, [log_column])])
+        table = open_table(db, source, reading.for_other_table("id", log_column))
         id_ = id_column(table, role, log_column)
         ids = _number_rows(table, id_)
         tags, numbers, kinds = [sparse.csr_array((len(ids), 0))], [np.zeros((len(ids), 0), np.float32)], []
@@ -54,7 +60,7 @@ def read_features(source: Any, role: str, log_column: str | None) -> Features:
             kind = "unused, as it is free text or the same for all"
             if (values := _numbers(table, column, len(ids))) is not None:
                 numbers.append(values)
-                kind = "numbers"
+                kind = "numbers" + _odd_values(table)
             elif (found := _tags(table, column, len(ids))).nnz:
                 tags.append(found)
                 kind = f"{found.shape[1]:,} tags"
@@ -102,7 +108,7 @@ def _numbers(table: Table, column: int, ids: int) -> np.ndarray | None:
     db.run(f"CREATE OR REPLACE TABLE parsed AS SELECT *, {value} AS value FROM cells")
     if not _holds_numbers(table, name):
         return None
-    found = db.run("SELECT node, value FROM parsed ORDER BY ALL").fetchnumpy()
+    found = db.run(f"SELECT node, value FROM parsed WHERE {_READABLE} ORDER BY ALL").fetchnumpy()
     values = pd.DataFrame(np.stack(found["value"]), found["node"]).replace([np.inf, -np.inf], np.nan)
     values = values.groupby(level=0).mean().reindex(range(ids))
     standard = (values - values.mean()) / values.std(ddof=0).where(values.max() > values.min())
@@ -117,24 +123,25 @@ def _without_unit(cell: str, samples: list[str]) -> str:
 
 
 def _holds_numbers(table: Table, name: str) -> bool:
-    """Judge the table `parsed`, and refuse a column that is nearly one of numbers."""
-    readable = "coalesce(len(value) > 0 AND list_count(value) = len(value), false)"
+    """Judge the table `parsed`. A few values that are not numbers count as missing."""
     share, bad, lengths, grouped = table.db.row(rf"""
-        SELECT avg({readable}::INT), min(cell::VARCHAR) FILTER (NOT {readable}), count(DISTINCT len(value)),
+        SELECT avg({_READABLE}::INT), min(cell::VARCHAR) FILTER (NOT {_READABLE}),
+               count(DISTINCT len(value)) FILTER ({_READABLE}),
                bool_and(regexp_full_match(bare::VARCHAR, '\d{{1,3}}(,\d{{3}})?'))
         FROM parsed""")
     if bad is not None and grouped:
         raise InputError(f"In column {name!r}, a comma may mark decimals or thousands. Use plain digits.")
     if (share or 0) < MOSTLY:
         return False
-    if bad is not None:
-        raise InputError(
-            f"Column {name!r} of {table.label} holds numbers, but also {bad[:40]!r}. Correct that, or "
-            "end the column's name in '_code' if its values are categories."
-        )
     if lengths > 1:
         raise InputError(f"The vectors in column {name!r} of {table.label} differ in length.")
     return True
+
+
+def _odd_values(table: Table) -> str:
+    """For the summary, what the table `parsed` could not read."""
+    count, example = table.db.row(f"SELECT count(*), min(cell::VARCHAR) FROM parsed WHERE NOT {_READABLE}")
+    return f"; {counted(count, 'odd value')} read as missing, as {example[:40]!r}" if count else ""
 
 
 def _tags(table: Table, column: int, ids: int) -> sparse.csr_array:

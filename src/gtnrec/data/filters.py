@@ -11,12 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gtnrec.data.database import database
-from gtnrec.data.headers import key, matching
+from gtnrec.data.headers import key, matching, ranked
 from gtnrec.data.ids import id_sql
 from gtnrec.data.interactions import Interactions
 from gtnrec.data.layout import DELIMITERS
-from gtnrec.data.sources import JSON_START, Table, describe, open_copy, open_table, readable_copy
+from gtnrec.data.nested import flattened
+from gtnrec.data.parts import describe, readable_parts
+from gtnrec.data.reading import Reading
+from gtnrec.data.sources import JSON_START, open_parts, open_table
 from gtnrec.data.summary import counted
+from gtnrec.data.table import Table
 from gtnrec.data.text import first_lines
 from gtnrec.data.vocabulary import Vocabulary, texts, without_point
 from gtnrec.errors import InputError
@@ -92,23 +96,23 @@ class Filter:
         return text
 
 
-def read_rules(source: Any, items: Vocabulary, columns: Mapping[str, str]) -> RuleList:
-    """From a path, a table, ids, or a mapping of users to ids. `columns` are the log's options."""
+def read_rules(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
+    """From a path, a table, ids, or a mapping of users to ids. `reading` is the log's."""
     if isinstance(source, Mapping):
         pairs = [(user, id_) for user, ids in source.items() for id_ in listed(ids)]
         return RuleList([id_ for _, id_ in pairs], [user for user, _ in pairs])
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and len(getattr(source, "shape", ())) != 2:
         return RuleList(listed(source))
-    label, named = describe(source), [columns.get(name, "") for name in ("user_col", "item_col")]
-    named = [name for name in named if name and not name.isdecimal()]
+    label, columns = describe(source), reading.options
+    opening = reading.for_other_table(columns.get("user_col"), columns.get("item_col"), "id")
     with database(f"Cannot read {label}") as db:
         if not is_path:
-            return _from_table(open_table(db, source), items, columns)
-        copy = readable_copy(db, label, named)
-        if copy.is_text and not _is_table(copy.path, items, columns):
-            return RuleList(_lines(copy.path, label, items))
-        return _from_table(open_copy(db, label, copy, [*named, "id"]), items, columns)
+            return _from_table(open_table(db, source, opening), items, columns)
+        parts = readable_parts(source, db.folder, opening)
+        if all(part.is_text and not _is_table(part.path, items, columns) for part in parts):
+            return RuleList([id_ for part in parts for id_ in _lines(part.path, part.label, items)])
+        return _from_table(open_parts(db, label, parts, opening), items, columns)
 
 
 def listed(ids: Any) -> list[Any]:
@@ -145,7 +149,12 @@ def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[
 
 
 def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> RuleList:
+    table = flattened(table, [columns.get("item_col", "")])
     found = [0] if len(table.names) == 1 else _found("item", table.names, columns)
+    if found and table.names[found[0]] != columns.get("item_col"):
+        found = _holding_most(
+            table, items, {*found, *(n for group in ranked("item", table.names) for n in group)}
+        )
     roles = found, _found("user", table.names, columns) if len(table.names) > 1 else []
     if len(found) != 1 or len(roles[1]) > 1:
         raise InputError(
@@ -160,6 +169,13 @@ def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> 
     for n in np.flatnonzero(items.rows(ids) < 0):
         ids[n] = str(ids[n]).strip()
     return RuleList(ids, [user for _, user in rows])
+
+
+def _holding_most(table: Table, items: Vocabulary, candidates: set[int]) -> list[int]:
+    """Of columns such as `product_id` and `sku`, those that hold the most of the model's ids."""
+    known = {n: np.sum(items.rows(table.samples[n]) >= 0) for n in sorted(candidates)}
+    best = [n for n, count in known.items() if count == max(known.values())]
+    return best if max(known.values()) else [n for n in best if n in matching("item", table.names)] or best
 
 
 def _is_table(path: Path, items: Vocabulary, columns: Mapping[str, str]) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 _ID = "(id|ids|idx|no|nr|num|number|code|key|uuid)"
 _USER = "(user|customer|cust|client|member|visitor|buyer|shopper|account|reviewer|reader|listener|viewer)"
@@ -12,20 +13,49 @@ _ACT = (
     "|visit|rating|rated|review|reviewed|interaction|occurred|checkin|unix|epoch)"
 )
 
+_UNIT = "(utc|gmt|ms|s|micros)?"
+_UNDONE = "(cancell?ed|refunded|returned|voided)"
+
 # For each role, patterns from the surest to the least sure. The first that matches any column decides.
 NAMES = {
-    "user": (f"{_USER}{_ID}|uid", f"{_USER}s?", "username|(customer|user)?email(address)?", "session(id)?"),
-    "item": (f"{_ITEM}{_ID}|iid|stockcode|(item|lineitem|product)?sku(id)?|asin|isbn", f"{_ITEM}s?"),
+    "user": (
+        f"{_USER}{_ID}|uid",
+        f"{_USER}s?",
+        f"{_USER}(unique|pseudo|master|external){_ID}|(distinct|domainuser|fullvisitor)id",
+        f"username|({_USER}|billing|contact)?email(address)?",
+        "(anonymous|device|cookie)id",
+        "(user)?session(id)?",
+    ),
+    "item": (
+        f"{_ITEM}{_ID}|iid|aid|stockcode|lineitemproductid",
+        "(item|lineitem|product|seller|variant)?sku(id|s)?",
+        "asin|isbn|ean|gtin|upc|barcode",
+        f"{_ITEM}s?|{_ITEM}list",
+    ),
     "time": (
-        f"{_ACT}?(date|time|datetime|ts)(utc|ms|s)?|{_ACT}(at|on)|.*timestamp(utc|ms|s)?|created|timeofday",
+        f"{_ACT}?(date|time|datetime|ts|timestamp){_UNIT}|{_ACT}(at|on){_UNIT}|date{_ACT}|created|timeofday|tdat"
+        "|unix.*time",
+        f".*{_ACT}(date|time|timestamp){_UNIT}|collectortstamp",
+        f".*timestamp{_UNIT}",
+    ),
+    "order": (
+        "(order|invoice|receipt|transaction|basket|cart|amazonorder|salesorder)(id|uuid|key)",
+        "(order|invoice|receipt|transaction|basket|bill|ticket)(no|nr|num|number|code|ref)|incrementid",
+        "order|invoice|receipt|basket",
+        f"(user|ga|domain)?session{_ID}?|visitid",
     ),
     "weight": ("weight",),
-    "quantity": ("(lineitem|order)?(quantity|qty)",),
-    "order": (f"(order|invoice|receipt|transaction|basket|cart){_ID}?",),
+    "quantity": ("(lineitem|order|item|product)?(quantity|qty)(ordered|purchased)?",),
     "price": ("(lineitem|unit|item|product)?price",),
     "rating": ("ratings?|stars",),
     "event": ("(event|action|behaviou?r|interaction)(type|name)?",),
     "name": (f"(line)?{_ITEM}(name|title)", "title", f"{_ITEM}?description"),
+    "status": (
+        "(order|financial|payment|item|line|lineitem|transaction|invoice|fulfill?ment|post)?stat(us|e)",
+    ),
+    "undone": (f"(is|was)?{_UNDONE}(at|on|date)?|(cancel|cancellation|return|refund)date",),
+    "label": ("(is|was)?(label|click|clicked)",),
+    "liked": ("(is)?(like|liked)",),
 }
 
 CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m)?", re.IGNORECASE)
@@ -37,15 +67,33 @@ NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 def key(name: str) -> str:
     """`User ID`, `userId` and RecBole's `user_id:token` all become `userid`."""
     name = unicodedata.normalize("NFKC", name).casefold().strip()
-    return re.sub(r":(token|float)$|[\W_]+", "", name)
+    return re.sub(r":(token|float)(_seq)?$|[\W_]+", "", name)
 
 
 def matching(role: str, names: Sequence[str]) -> list[int]:
     """The columns whose names suit a role best."""
-    for pattern in NAMES[role]:
-        if found := [column for column, name in enumerate(names) if re.fullmatch(pattern, key(name))]:
-            return found
-    return []
+    return next(iter(ranked(role, names)), [])
+
+
+def ranked(role: str, names: Sequence[str]) -> list[list[int]]:
+    """All the columns whose names suit a role, in groups from the surest to the least sure."""
+    groups: dict[tuple[int, int, int], list[int]] = {}
+    for column, name in enumerate(names):
+        if (rank := _rank(role, name[:200])) is not None:
+            groups.setdefault(rank, []).append(column)
+    return [groups[rank] for rank in sorted(groups)]
+
+
+@lru_cache(maxsize=50_000)
+def _rank(role: str, name: str) -> tuple[int, int, int] | None:
+    """A nested field, as "order.items.id", also goes by "id" and "item id". Shallow ones come first."""
+    path = name.split(".")
+    spellings = [name] if len(path) == 1 else [name, path[-1], path[-2].removesuffix("s") + path[-1]]
+    for tier, pattern in enumerate(NAMES[role]):
+        for way, spelling in enumerate(spellings):
+            if re.fullmatch(pattern, key(spelling)):
+                return tier, way, len(path) * bool(way)
+    return None
 
 
 def all_like(values: Sequence[str], *patterns: re.Pattern[str]) -> bool:

@@ -5,17 +5,16 @@ import re
 import numpy as np
 
 from gtnrec.data.database import Database
-from gtnrec.data.sources import Table
+from gtnrec.data.placeholders import WORDS
+from gtnrec.data.table import Table
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.errors import InputError
 
 _INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _FLOAT = ("FLOAT", "DOUBLE")
-_PLACEHOLDERS = r"('na', 'n/a', '#n/a', 'nan', 'null', 'none', '\n', 'guest', 'anonymous', 'unknown')"
 _ODD_IDS = {
-    f"lower(id) IN {_PLACEHOLDERS}": "is read as an id. If it means that there is none, empty those cells",
+    f"lower(id) IN {WORDS}": "is read as an id. If it means that there is none, empty those cells",
     "id != trim(id)": "is read with the spaces around it",
-    r"regexp_full_match(id, '\d+\.0')": "is read as text, so it differs from the number without '.0'",
     r"regexp_full_match(id, '\d[.,]\d+E\+\d\d')": "looks rounded by a spreadsheet, which merges ids",
 }
 
@@ -48,10 +47,16 @@ def number_ids(db: Database, role: str, type_: str) -> Vocabulary:
     text = "id::VARCHAR"
     if type_ in _FLOAT:
         text = f"coalesce(CASE WHEN id % 1 = 0 THEN try_cast(id AS HUGEINT)::VARCHAR END, {text})"
+    if type_ not in _FLOAT and not _INTEGER.fullmatch(type_):
+        # pandas saves 17 as "17.0" in a file where the column has gaps, and as "17" in one where it has none.
+        twin = r"regexp_extract(id, '^(\d+)\.0$', 1)"
+        text = f"CASE WHEN ends_with(id, '.0') AND {twin} IN (FROM ids) THEN {twin} ELSE id END"
     db.run(f"""CREATE TABLE {role}s AS
-               SELECT id, (row_number() OVER (ORDER BY length({text}), {text}) - 1)::INTEGER AS number
-               FROM (SELECT DISTINCT {role}_id AS id FROM events WHERE is_event)""")
-    return Vocabulary(np.asarray(db.run(f"SELECT id FROM {role}s ORDER BY number").fetchnumpy()["id"]))
+               WITH ids AS MATERIALIZED (SELECT DISTINCT {role}_id AS id FROM events WHERE is_event)
+               SELECT id, (dense_rank() OVER (ORDER BY length(text), text) - 1)::INTEGER AS number
+               FROM (SELECT id, {text} AS text FROM ids)""")
+    found = db.run(f"SELECT min(id) AS id FROM {role}s GROUP BY number ORDER BY number")
+    return Vocabulary(np.asarray(found.fetchnumpy()["id"]))
 
 
 def id_hints(db: Database, role: str) -> list[str]:

@@ -10,7 +10,8 @@ from gtnrec.data import timeline
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.rows import Rows
 
-EVENT_COLUMNS = "user", "item", "time", "weight", "units"
+EVENT_COLUMNS = "user", "item", "time", "weight", "units", "order"
+NO_ORDER = -(2**62)
 # This, and the square root on the other edges, were chosen on validation splits of Gowalla with noise.
 SET_ASIDE_BELOW = 0.2
 
@@ -27,6 +28,7 @@ class Interactions:
     weight: np.ndarray | None = None  # float32, finite and above zero
     item_names: np.ndarray | None = None  # object array of str by item row; "" where there is none
     units: np.ndarray | None = None  # float32, as negatives.py defines them; None means one for each event
+    order: np.ndarray | None = None  # int64, the same for the events of one order or session; or NO_ORDER
     withdrawn: "Interactions | None" = None  # returns, dislikes and what they undid, with ids of their own
     edge_factor: np.ndarray | None = None  # on each edge's weight, as `trusting` sets it
 

@@ -4,62 +4,78 @@ DuckDB's own sniffer is not used, since it skips leading rows that do not fit it
 """
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gtnrec.data.headers import DATE, NAMES, NUMBER, all_like, key, matching
+from gtnrec.data.limits import MOST_COLUMNS
 
 DELIMITERS = ("\t", ",", ";", "|", "::")
+WHITE_SPACE = " \t"  # as a delimiter, any run of these
+COMMENT_MARKS = "#", "%", "//"  # which may come before the names in a header
 
 
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
     skip: int  # records before the first row of data, the header included
-    titles: int  # how many of those are neither empty nor the header
+    lines_above: int  # the lines that those take, but for empty ones
+    titles: int  # how many of those records are neither empty nor the header
     width: int
     header: list[str] | None
     padded: bool  # the cells were set off by spaces, as in "user, item"
 
 
+class _Fit(NamedTuple):
+    """How well a delimiter suits a file. The fields are in order of importance."""
+
+    has_known_header: bool = False
+    has_columns: bool = False
+    share_of_full_rows: float = 0.0
+    is_full_below_header: bool = False
+
+
 def find_layout(lines: Sequence[str], named: Sequence[str]) -> Layout:
     """The layout that fits the first lines best. `named` holds the columns that options ask for."""
     fit, layout = max((_try(lines, delimiter, named) for delimiter in DELIMITERS), key=lambda pair: pair[0])
-    spaced_fit, spaced = _try(lines, " ", named)
-    return spaced if layout.width == 1 and spaced_fit > fit else layout
+    spaced_fit, spaced = _try(lines, WHITE_SPACE, named)
+    # Names hold spaces too, so these beat tabs only if they part every row alike.
+    may_be_spaced = layout.width == 1 or (layout.delimiter == "\t" and spaced_fit.is_full_below_header)
+    return spaced if may_be_spaced and spaced_fit > fit else layout
 
 
-def is_item_lists(lines: Sequence[str], layout: Layout, named: Sequence[str]) -> bool:
-    """Whether lines are a user and then that user's items, and not a table with spaces between its cells."""
-    rows = [line.split() for line in lines if line.strip()]
-    if max(map(len, rows)) == 1 or any(map(str.isdecimal, named)) or _known(layout.header or (), named) >= 2:
-        return False
-    ragged = len(set(map(len, rows))) > 1
-    users_recur = len({row[0] for row in rows}) < len(rows)  # as in "user item rating", and never in lists
-    if layout.delimiter == " " or layout.width == 1:
-        return ragged or (layout.header is None and not users_recur)
-    # Tabs usually mean a table, so lists have to be plain: whole numbers, and no empty cell.
-    plain = all(re.fullmatch(r"\d+([ \t]\d+)* ?\n?|\n", line) for line in lines)
-    return plain and ragged and not users_recur
+def split_lines(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    return [row for row, _ in _records(lines, delimiter)]
 
 
-def _try(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> tuple[tuple[float, ...], Layout]:
-    one_character = "\x1f" if len(delimiter) > 1 else delimiter
-    lines = [line.replace(delimiter, one_character) for line in lines]
-    records = csv.reader(lines, delimiter=one_character, skipinitialspace=delimiter == " ")
-    rows = {number: row for number, row in enumerate(records) if "".join(row).strip()}
+def _records(lines: Sequence[str], delimiter: str) -> list[tuple[list[str], int]]:
+    """Each record's cells, and the number of the line that it ends on."""
+    if delimiter == WHITE_SPACE:
+        lines = [line.replace("\t", " ").strip(" \n") + "\n" for line in lines]
+    elif len(delimiter) > 1:
+        lines, delimiter = [line.replace(delimiter, "\x1f") for line in lines], "\x1f"
+    reader = csv.reader(lines, delimiter=delimiter[0], skipinitialspace=delimiter == WHITE_SPACE)
+    try:
+        return [(row, reader.line_num) for row in reader]
+    except csv.Error:  # a very long cell, which may be a quote that is never closed
+        return [(line.rstrip("\n").split(delimiter[0]), number) for number, line in enumerate(lines, 1)]
+
+
+def _try(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> tuple[_Fit, Layout]:
+    records = _records(lines, delimiter)
+    rows = {n: row[: MOST_COLUMNS + 1] for n, (row, _) in enumerate(records) if "".join(row).strip()}
     if not rows:
-        return (0,), Layout(delimiter, 0, 0, 1, None, False)
+        return _Fit(), Layout(delimiter, 0, 0, 0, 1, None, False)
     widths = Counter(map(len, rows.values()))
     usual = max(widths, key=lambda width: (widths[width], width))
 
     # A title may hold a known word ("Customer, all regions"), so the header is the row with the most.
     # Data may hold some too, so below the first row a header has no numbers.
     worded = [n for n, row in rows.items() if n == min(rows) or not any(map(_is_value, row))]
-    start = max(worded, key=lambda number: min(_known(rows[number], named), 2))
-    known = _known(rows[start], named)
+    start = max(worded, key=lambda number: min(count_known(rows[number], named), 2))
+    known = count_known(rows[start], named)
     if known < 2:
         full = (n for n, row in rows.items() if len(row) >= usual and sum(map(bool, row)) >= min(usual, 2))
         start = next(full, min(rows))
@@ -67,18 +83,26 @@ def _try(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> tuple[tu
     headed = known >= 2 or _is_header(first, below, named)
     if not headed:  # with no header to mark the start, a short row above may be data
         start = min(n for n, row in rows.items() if n == start or (len(row) > 1 and NUMBER.fullmatch(row[0])))
+    if delimiter == WHITE_SPACE and first[0] in COMMENT_MARKS and len(first) > 1:
+        first = first[1:]
+    skip = start + headed
     layout = Layout(
         delimiter,
-        skip=start + headed,
+        skip=skip,
+        lines_above=sum(line != "\n" for line in lines[: records[skip - 1][1] if skip else 0]),
         titles=sum(number < start for number in rows),
         width=len(first) if headed else max(map(len, [first, *below])),
         header=[cell.strip() for cell in first] if headed else None,
-        padded=len(first) > 1 and all(cell.startswith(" ") for cell in first[1:]),
+        padded=len(first) > 1 and all(cell != cell.strip() for cell in first[1:-1] or first[1:]),
     )
-    return (known >= 2, len(first) > 1, widths[usual] / len(rows)), layout
+    # Rows may end in empty cells, or lack them.
+    full_rows = sum(
+        len(row) == len(first) or (len(row) > len(first) and not any(row[len(first) :])) for row in below
+    )
+    return _Fit(known >= 2, len(first) > 1, (1 + full_rows) / len(rows), full_rows == len(below)), layout
 
 
-def _known(row: Sequence[str], named: Sequence[str]) -> int:
+def count_known(row: Sequence[str], named: Sequence[str]) -> int:
     """How many cells read as the names of columns."""
     asked = {key(name) for name in named if not name.isdecimal()}
     found = {column for column, cell in enumerate(row) if key(cell) in asked}
@@ -94,7 +118,7 @@ def _is_header(first: list[str], below: list[list[str]], named: Sequence[str]) -
     pairs = [(cell, column) for cell, column in zip(first, columns, strict=True) if cell.strip()]
     if any(map(_is_value, first)):
         return False
-    if _known(first, named) or any(all_like(column, NUMBER, DATE) for _, column in pairs):
+    if count_known(first, named) or any(all_like(column, NUMBER, DATE) for _, column in pairs):
         return True
     if any(cell in column or any(map(str.isdigit, cell)) for cell, column in pairs):
         return False

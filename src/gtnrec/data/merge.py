@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.negatives import settle
+from gtnrec.data.interactions import NO_ORDER, Interactions
+from gtnrec.data.negatives import settle, voided
 from gtnrec.data.vocabulary import texts
 
 
@@ -30,6 +30,11 @@ def with_withdrawn(log: Interactions) -> Interactions:
     return log if log.withdrawn is None else _joined(log, log.withdrawn, overlapping=False)
 
 
+def tells_repeats(log: Interactions) -> bool:
+    """Whether a repeat of an event differs from the same event sent twice, by its time or its order."""
+    return log.time is not None or (log.order is not None and bool(np.all(log.order != NO_ORDER)))
+
+
 def digest(events: Interactions) -> str:
     """What tells one slice from another where there are no times. The order of rows plays no part."""
     ids = [texts(vocabulary.ids.tolist()) for vocabulary in (events.users, events.items)]
@@ -44,13 +49,24 @@ def _joined(first: Interactions, second: Interactions, overlapping: bool) -> Int
     parts = [first.renumbered(users, items), second.renumbered(users, items, first)]  # the newer name wins
     if any(part.units is not None for part in parts):
         parts = [part if part.units is not None else _in_single_units(part) for part in parts]
+    if any(part.order is not None for part in parts):
+        parts = [
+            part if part.order is not None else replace(part, order=np.full(len(part), NO_ORDER))
+            for part in parts
+        ]
     columns: dict[str, Any] = {
         name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns
     }
     events = Interactions(users, items, **columns, item_names=parts[1].item_names)
 
     # Quantities do not tell events apart, because a model's own may be unknown.
-    keys = [values for name, values in columns.items() if name != "units"] + [events.is_negative]
+    # Orders do, where there are no times.
+    unused = (
+        ("units",)
+        if events.time is None and tells_repeats(first) and tells_repeats(second)
+        else ("units", "order")
+    )
+    keys = [values for name, values in columns.items() if name not in unused] + [events.is_negative]
     order = np.lexsort(keys[::-1])  # stable, so of equal events the first log's come first
     if not overlapping:
         return events.select(order)
@@ -58,7 +74,12 @@ def _joined(first: Interactions, second: Interactions, overlapping: bool) -> Int
     group = np.cumsum(np.append(False, differs))
     is_first = order < len(first)
     first_has_most = np.bincount(group, is_first) >= np.bincount(group, ~is_first)
-    return events.select(order[is_first == first_has_most[group]])
+    kept = is_first == first_has_most[group]
+    if events.time is not None:  # a later export shows a cancelled order in place of the purchase
+        ordered = events.select(order)
+        is_replaced = voided(ordered, events.time[order], ~is_first) & ~ordered.is_negative
+        kept = np.where(is_replaced & (ordered.order is None), ~is_first, kept)
+    return events.select(order[kept])
 
 
 def _in_single_units(log: Interactions) -> Interactions:

@@ -8,7 +8,9 @@ from gtnrec.data.columns import id_column, locate, only
 from gtnrec.data.database import Database, database
 from gtnrec.data.headers import key, matching
 from gtnrec.data.ids import id_sql, text_sql
-from gtnrec.data.sources import describe, open_table
+from gtnrec.data.parts import describe
+from gtnrec.data.reading import Reading
+from gtnrec.data.sources import open_table
 from gtnrec.data.vocabulary import Vocabulary
 from gtnrec.errors import InputError
 
@@ -26,10 +28,11 @@ def commonest_names(db: Database, query: str, items: Vocabulary) -> np.ndarray:
     return names
 
 
-def read_names(source: Any, items: Vocabulary, item_col: str | None, name_col: str | None) -> np.ndarray:
-    """Names from a table of their own. `item_col` is the log's item column, which the table may share."""
+def read_names(source: Any, items: Vocabulary, reading: Reading, name_col: str | None) -> np.ndarray:
+    """Names from a table of their own, which may call its ids as the log does."""
+    item_col = reading.options.get("item_col")
     with database(f"Cannot read the item names in {describe(source)}") as db:
-        table = open_table(db, source, ["id", "name", *filter(None, (item_col, name_col))])
+        table = open_table(db, source, reading.for_other_table("id", "name", item_col, name_col))
         keys = list(map(key, table.names))
         if len(keys) < 2:
             raise InputError(

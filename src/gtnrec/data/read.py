@@ -16,9 +16,12 @@ from gtnrec.data.interactions import Interactions
 from gtnrec.data.matrix import read_matrix
 from gtnrec.data.names import read_names
 from gtnrec.data.negatives import settle
+from gtnrec.data.nested import flattened
+from gtnrec.data.parts import describe
 from gtnrec.data.reading import Reading
-from gtnrec.data.sources import describe, open_table
+from gtnrec.data.sources import open_table
 from gtnrec.data.summary import Summary, counted, some_of
+from gtnrec.data.table import Opening
 from gtnrec.data.vocabulary import texts
 from gtnrec.errors import InputError
 from gtnrec.settings import Columns
@@ -32,7 +35,7 @@ def read_log(
     earlier: Reading = Reading(),
     known: Interactions | None = None,
 ) -> tuple[Interactions, Summary]:
-    """Read a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix of users × items.
+    """Read a path or several, a pandas, Polars or Arrow table, or a SciPy sparse matrix of users × items.
 
     For a model's later log, `earlier` is how its first was read and `known` is what it holds.
     """
@@ -55,15 +58,9 @@ def read_slice(
         events, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
         summary = replace(summary, reading=Reading(event_weights=earlier.event_weights))
     else:
-        named = [name for name in requested(columns).values() if name.lower() != "none"]
-        with database(f"Cannot read {describe(source)}") as db:
-            table = open_table(db, source, named + earlier.named)
-            events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
-        summary = summary.remembering(named=named)
+        events, summary = _read_table(source, columns, earlier)
     if columns.item_names is not None:
-        names = read_names(
-            columns.item_names, events.items, summary.columns.get("item"), columns.item_name_col
-        )
+        names = read_names(columns.item_names, events.items, summary.reading, columns.item_name_col)
         note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
         events, summary = replace(events, item_names=names), summary.noting(note)
     events, summary = _without_excluded(events, summary, columns, earlier)
@@ -72,11 +69,29 @@ def read_slice(
     return events, summary.describing(events.without(events.is_negative))
 
 
+def _read_table(source: Any, columns: Columns, earlier: Reading) -> tuple[Interactions, Summary]:
+    named = [name for name in requested(columns).values() if name.lower() != "none"]
+    opening = Opening(
+        named + earlier.named,
+        encoding=columns.encoding,
+        usual_encoding=earlier.encoding,
+        sheet=columns.sheet,
+        usual_sheet=earlier.sheet,
+        baskets=earlier.baskets or (columns.user_col or "").lower() == "none" or None,
+        is_slice=bool(earlier.options),
+    )
+    with database(f"Cannot read {describe(source)}") as db:
+        table = flattened(open_table(db, source, opening, of_events=True), named + earlier.named)
+        events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
+    facts = {"named": named, "encoding": table.encoding, "sheet": columns.sheet, "baskets": table.baskets}
+    return events, summary.remembering(**facts)
+
+
 def read_excluded(source: Any, log: Interactions, earlier: Reading) -> list[str]:
     """The ids that were excluded earlier, and those of `source`, which is anything that a filter can be."""
     if source is None:
         return earlier.excluded
-    rules = read_rules(source, log.items, earlier.options)
+    rules = read_rules(source, log.items, earlier)
     if any(user is not None for user in rules.users):
         raise InputError(
             "--exclude takes items out for everyone, so it takes no users. Use --deny for those."
@@ -87,7 +102,7 @@ def read_excluded(source: Any, log: Interactions, earlier: Reading) -> list[str]
 def _without_excluded(
     events: Interactions, summary: Summary, columns: Columns, earlier: Reading
 ) -> tuple[Interactions, Summary]:
-    excluded = read_excluded(columns.exclude, events, replace(earlier, options=summary.reading.options))
+    excluded = read_excluded(columns.exclude, events, replace(summary.reading, excluded=earlier.excluded))
     chosen = events.items.among(excluded)
     if columns.exclude is not None:
         summary = summary.noting(f"Excluded {counted(len(excluded), 'item')}; this log has {chosen.sum():,}.")
@@ -101,9 +116,8 @@ def _without_charges(
         return events, summary.remembering(keep_charges=True)
     chosen = np.zeros(len(events.items), bool)
     # Elsewhere "Delivery" may be a film, and "Manual" a page.
-    if any(
-        matching(role, summary.reading.header + earlier.header) for role in ("quantity", "order", "price")
-    ):
+    names = [name for name in summary.reading.header + earlier.header if "session" not in name.lower()]
+    if not summary.reading.baskets and any(matching(role, names) for role in ("quantity", "order", "price")):
         chosen = find_charges(events)
     if known is not None:  # one day's odd description does not make a product a charge
         chosen[chosen] = known.items.rows(events.items.ids[chosen].tolist()) < 0

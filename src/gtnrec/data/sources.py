@@ -1,197 +1,160 @@
-"""Any file or frame as a DuckDB query whose columns are c0, c1 and so on."""
+"""Any source as one table: a frame, or the parts of files, folders and zips joined end to end."""
 
-import csv
-import os
 import re
-import shutil
-import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import pandas as pd
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 from gtnrec.data import limits
 from gtnrec.data.database import Database, file_literal, literal
-from gtnrec.data.headers import matching
-from gtnrec.data.layout import Layout, find_layout, is_item_lists
-from gtnrec.data.summary import counted
-from gtnrec.data.text import copy_sheet, copy_text, first_lines
+from gtnrec.data.delimited import open_delimited
+from gtnrec.data.frames import open_frame
+from gtnrec.data.headers import key
+from gtnrec.data.layout import find_layout
+from gtnrec.data.lists import open_lists
+from gtnrec.data.parts import Part, describe, readable_parts
+from gtnrec.data.summary import counted, some_of
+from gtnrec.data.table import Opening, Table
+from gtnrec.data.text import first_lines
 from gtnrec.errors import InputError
+from gtnrec.files.inputs import paths_of
 
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-@dataclass(frozen=True)
-class Table:
-    db: Database
-    label: str
-    query: str
-    names: list[str]  # "1", "2" and so on where there is no header
-    types: list[str]
-    headed: bool = True
-    notes: list[str] = field(default_factory=list)
-
-    @cached_property
-    def samples(self) -> list[list[str]]:
-        """Each column's values in the first rows, as text, without the empty ones."""
-        rows = self.db.run(f"SELECT COLUMNS(*)::VARCHAR FROM ({self.query} LIMIT 200)").fetchall()
-        return [[row[n] for row in rows if row[n] and row[n].strip()] for n in range(len(self.names))]
+def open_table(db: Database, source: Any, opening: Opening, of_events: bool = False) -> Table:
+    """Only in a table `of_events` can lines be lists of items."""
+    if not paths_of(source):
+        return open_frame(db, source)
+    return open_parts(db, describe(source), readable_parts(source, db.folder, opening), opening, of_events)
 
 
-class Copy(NamedTuple):
-    path: Path
-    is_text: bool  # UTF-8 with plain line ends; otherwise Parquet
-    notes: list[str]
-
-
-def describe(source: Any) -> str:
-    """What messages call a source."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the table"
-
-
-def open_table(db: Database, source: Any, named: Sequence[str] = ()) -> Table:
-    """`named` holds the columns that options ask for, which help to find the header."""
-    if isinstance(source, str | os.PathLike):
-        return open_copy(db, describe(source), readable_copy(db, describe(source), named), named)
-    return _frame(db, source)
-
-
-def readable_copy(db: Database, label: str, named: Sequence[str]) -> Copy:
-    """The file at `label`, in one of the two forms that are parsed."""
-    path, copy = Path(label), db.folder / uuid.uuid4().hex
-    if re.match(r"\w\w+://", label):
-        raise InputError(f"{label} is a URL. Download the file and give its path.")
-    if not path.exists():
-        raise InputError(f"{label} does not exist.")
-    if path.is_dir():
-        raise InputError(f"{label} is a folder. Give the path of one file.")
-    if not path.is_file():  # a pipe can be read only once
-        with path.open("rb") as pipe, (path := copy.with_suffix(".pipe")).open("wb") as spool:
-            shutil.copyfileobj(pipe, spool)
-    with path.open("rb") as file:
-        magic = file.read(5)
-    if magic == b"PAR1\x15" or (magic.startswith(b"PAR1") and path.suffix == ".parquet"):
-        return Copy(path, False, [])
-    if magic.startswith(_WORKBOOK):
-        notes = copy_sheet(path, copy, label, named)
-    else:
-        notes = copy_text(path, copy, label, gzipped=magic.startswith(b"\x1f\x8b"))
-    return Copy(copy, True, notes)
-
-
-def open_copy(db: Database, label: str, copy: Copy, named: Sequence[str]) -> Table:
-    if not copy.is_text:
-        rows = db.row(f"SELECT num_rows FROM parquet_file_metadata({file_literal(copy.path)})")[0]
-        limits.check_size(label, rows, limits.MOST_ROWS, "rows")
-        return _typed(db, label, f"read_parquet({file_literal(copy.path)}, hive_partitioning = false)")
-    table = _text(db, label, copy.path, named)
-    return replace(table, notes=copy.notes + table.notes)
-
-
-def _text(db: Database, label: str, path: Path, named: Sequence[str]) -> Table:
-    lines = first_lines(path)
-    if not "".join(lines).strip():
+def open_parts(
+    db: Database, label: str, parts: list[Part], opening: Opening, of_events: bool = False
+) -> Table:
+    tables: list[Table] = []
+    # DuckDB finds the types that suit all the files of one scan.
+    for (form, partition), run in groupby(parts, lambda part: (_form(part), part.partition)):
+        group, first_new = list(run), len(tables)
+        if form in ("parquet", "json"):
+            tables.append(_parquet(db, group) if form == "parquet" else _json(db, group))
+        for part in group if form == "text" else ():
+            tables.append(_text(db, part, opening, of_events))
+            opening = replace(opening, baskets=tables[-1].baskets, is_slice=True)
+        tables[first_new:] = [_with_columns(table, partition) for table in tables[first_new:]]
+    if not tables:
         raise InputError(f"{label} is empty.")
-    if JSON_START.match("".join(lines)):
-        return _json(db, label, path)
-    try:
-        layout = find_layout(lines, named)
-    except csv.Error:
-        raise InputError(f"{label} has a quote that is never closed, near its start.") from None
-    if ".txt" in map(str.lower, Path(label).suffixes) and is_item_lists(lines, layout, named):
-        first = "".join(lines).split(maxsplit=1)[0]
-        return _item_lists(db, label, path, heading=first if matching("user", [first]) else "")
-    return _delimited(db, label, path, layout)
-
-
-def _delimited(db: Database, label: str, path: Path, layout: Layout) -> Table:
-    limits.check_size(label, layout.width, limits.MOST_COLUMNS, "columns")
-    # Only the serial reader can pad short rows when quotes hold line ends, and it drops all that follows a
-    # quote that is never closed. A quoted last line turns that into an error.
-    end = f"end-{uuid.uuid4().hex}"
-    with path.open("ab") as file:
-        file.write(f'\n"{end}"\n'.encode())
-    columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(layout.width))
-    query = f"""
-        SELECT {"trim(COLUMNS(*))" if layout.padded else "*"}
-        FROM read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {layout.skip},
-            columns = {{{columns}}}, delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
-            null_padding = true, parallel = false, hive_partitioning = false)
-        WHERE c0 IS DISTINCT FROM '{end}'"""
-    names = layout.header or _positions(layout.width)
-    notes = [f"Skipped {counted(layout.titles, 'title line')} above the table."] if layout.titles else []
-    return Table(db, label, query, names, ["VARCHAR"] * layout.width, layout.header is not None, notes)
-
-
-def _item_lists(db: Database, label: str, path: Path, heading: str) -> Table:
-    query = f"""
-        SELECT ids[1] AS c0, unnest(CASE WHEN len(ids) > 1 THEN ids[2:] ELSE [NULL] END) AS c1
-        FROM (SELECT list_filter(string_split(line, ' '), lambda id: id != '') AS ids
-              FROM (SELECT unnest(string_split(replace(content, chr(9), ' '), chr(10))) AS line
-                    FROM read_text({file_literal(path)})))
-        WHERE ids[1] != {literal(heading)}"""
-    note = "Read each line as a user and then that user's items."
-    return Table(db, label, query, ["user", "item"], ["VARCHAR"] * 2, notes=[note])
-
-
-def _json(db: Database, label: str, path: Path) -> Table:
-    start = f"read_json({file_literal(path)}, hive_partitioning = false, records = true"
-    whole = "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0"
-    found = db.run(f"DESCRIBE FROM {start}, {whole})").fetchall()
-    # Strings stay strings: DuckDB would rewrite ids that look like dates or UUIDs, and guess the day's place.
-    kept = re.compile(r"U?BIGINT|DOUBLE|STRUCT.*|.*\[\]")
-    types = [f"{literal(name)}: {literal(t if kept.fullmatch(t) else 'VARCHAR')}" for name, t, *_ in found]
-    return _typed(db, label, f"{start}, columns = {{{', '.join(types)}}})")
-
-
-def _frame(db: Database, frame: Any) -> Table:
-    view, label = f"frame_{uuid.uuid4().hex}", describe(frame)
-    if isinstance(frame, pd.DataFrame):
-        if any(name is not None and name not in frame.columns for name in frame.index.names):
-            frame = frame.reset_index(allow_duplicates=True)
-        headed = not pd.api.types.is_integer_dtype(frame.columns)
-        names = list(map(str, frame.columns)) if headed else _positions(frame.shape[1])
-        if not names:
-            raise InputError("The table has no columns.")
-        frame = frame.set_axis(_positions(len(names)), axis=1)
-        foreign = [name for name, dtype in frame.dtypes.items() if _is_foreign(dtype)]
-        db.connection.register(view, frame.astype(dict.fromkeys(foreign, "string")) if foreign else frame)
-        return replace(_typed(db, label, view), names=names, headed=headed)
-    if not hasattr(frame, "__arrow_c_stream__"):
-        raise InputError(
-            f"Cannot read a {type(frame).__name__}. Give a path, a pandas, Polars or Arrow table, "
-            "or a SciPy sparse matrix."
+    notes = [note for part in parts for note in part.notes] + [
+        note for table in tables for note in table.notes
+    ]
+    if len(parts) > 1:
+        notes.insert(
+            0, f"Joined {counted(len(parts), 'file')}: {some_of([part.label for part in parts], 3)}."
         )
-    # A stream may be good for one pass only, so it is copied.
-    db.connection.register("stream", _Stream(frame))
-    db.run(f"CREATE TABLE {view} AS FROM stream")
-    return _typed(db, label, view)
+    encoding = next((part.encoding for part in parts if part.encoding), None)
+    return replace(_joined(tables), label=label, notes=list(dict.fromkeys(notes))[:10], encoding=encoding)
 
 
-def _is_foreign(dtype: Any) -> bool:
-    """DuckDB refuses a whole frame for one column of such a type, even an unused one."""
-    if isinstance(dtype, pd.CategoricalDtype):
-        return _is_foreign(dtype.categories.dtype)
-    return dtype.kind == "c" or isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype)
+def _form(part: Part) -> str:
+    if not part.is_text:
+        return "parquet"
+    start = "".join(first_lines(part.path))
+    if start.strip() in ("", "[]"):
+        return "empty"
+    return "json" if JSON_START.match(start) else "text"
 
 
-class _Stream:
-    """Hides a frame's class from DuckDB, which would otherwise need pyarrow to read Polars."""
-
-    def __init__(self, frame: Any) -> None:
-        self.__arrow_c_stream__ = frame.__arrow_c_stream__
-
-
-def _typed(db: Database, label: str, scan: str) -> Table:
-    found = db.run(f"DESCRIBE FROM {scan}").fetchall()
-    aliases = ", ".join(f"c{n}" for n in range(len(found)))
-    names, types = [row[0] for row in found], [row[1] for row in found]
-    return Table(db, label, f"SELECT * FROM {scan} AS source({aliases})", names, types)
+def _text(db: Database, part: Part, opening: Opening, of_events: bool) -> Table:
+    lines = first_lines(part.path)
+    layout = find_layout(lines, opening.named)
+    lists = open_lists(db, part.label, part.path, lines, layout, opening) if of_events else None
+    return lists or open_delimited(db, part.label, part.path, layout)
 
 
-def _positions(width: int) -> list[str]:
-    return [str(n + 1) for n in range(width)]
+def _parquet(db: Database, parts: list[Part]) -> Table:
+    rows = db.row(f"SELECT sum(num_rows) FROM parquet_file_metadata({_paths(parts)})")[0]
+    limits.check_size(parts[0].label, rows, limits.MOST_ROWS, "rows")
+    scan = f"read_parquet({_paths(parts)}, hive_partitioning = false, union_by_name = true)"
+    if len(parts) > 1:  # union_by_name would join any tables at all
+        names = db.run(f"""SELECT file_name, list(DISTINCT name) FROM parquet_schema({_paths(parts)})
+                           WHERE type IS NOT NULL GROUP BY 1""").fetchall()
+        labels = {str(part.path.absolute()): part.label for part in parts}
+        _widest({labels.get(path, path): columns for path, columns in sorted(names)})
+    return Table.of_scan(db, parts[0].label, scan)
+
+
+def _json(db: Database, parts: list[Part]) -> Table:
+    start = f"read_json({_paths(parts)}, hive_partitioning = false, records = true"
+    whole = "sample_size = -1, maximum_sample_files = -1, map_inference_threshold = -1"
+    # With a format that nothing has, a date stays text. DuckDB would guess the order of day and month.
+    no_dates = "dateformat = 'no date %Y', timestampformat = 'no date %Y'"
+    found = db.run(f"DESCRIBE FROM {start}, {whole}, field_appearance_threshold = 0, {no_dates})").fetchall()
+    types = [f"{literal(name)}: {literal(_as_written(type_))}" for name, type_, *_ in found]
+    return Table.of_scan(db, parts[0].label, f"{start}, columns = {{{', '.join(types)}}})")
+
+
+def _as_written(type_: str) -> str:
+    """A JSON column's type, with text wherever DuckDB would rewrite a value, as it does an id like a UUID."""
+    rewriting = r"UUID|JSON|DATE|TIME(?:STAMP)?(?:_NS)?(?: WITH TIME ZONE)?|HUGEINT|BOOLEAN"
+    return re.sub(
+        rf'("(?:[^"]|"")*")|\b(?:{rewriting})(?=[,)\[]|$)', lambda found: found[1] or "VARCHAR", type_
+    )
+
+
+def _paths(parts: list[Part]) -> str:
+    return f"[{', '.join(file_literal(part.path) for part in parts)}]"
+
+
+def _with_columns(table: Table, values: dict[str, str]) -> Table:
+    """With a column for each of these constants, unless it has one of that name."""
+    values = {name: value for name, value in values.items() if table.headed and name not in table.names}
+    if not values:
+        return table
+    cells = (
+        f"url_decode({literal(value)}) AS c{n}" for n, value in enumerate(values.values(), len(table.names))
+    )
+    query = f"SELECT *, {', '.join(cells)} FROM ({table.query})".replace(
+        "'__HIVE_DEFAULT_PARTITION__'", "NULL"
+    )
+    return replace(
+        table, query=query, names=[*table.names, *values], types=table.types + ["VARCHAR"] * len(values)
+    )
+
+
+def _joined(tables: list[Table]) -> Table:
+    """Columns are matched by name. A part with no header has the columns of the first."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    tables = [
+        replace(table, names=first.names)
+        if not table.headed and len(table.names) == len(first.names)
+        else table
+        for table in tables
+    ]
+    names = _widest({table.label: table.names for table in tables})
+    selects = []
+    for table in tables:
+        own = {name: f"c{n}" for n, name in enumerate(_distinct_keys(table.names))}
+        cells = ", ".join(own.get(name, "NULL") for name in _distinct_keys(names))
+        selects.append(f"SELECT {cells} FROM ({table.query})")
+    found = Table.of_scan(first.db, first.label, f"({' UNION ALL '.join(selects)})")
+    return replace(first, query=found.query, names=names, types=found.types)
+
+
+def _widest(names_by_file: dict[str, list[str]]) -> list[str]:
+    """The names of the file with the most columns, which must include those of all the others."""
+    widest = max(names_by_file, key=lambda label: len(names_by_file[label]))
+    for label, names in names_by_file.items():
+        if not set(map(key, names)) <= set(map(key, names_by_file[widest])):
+            raise InputError(
+                f"{widest} and {label} have different columns, so they are not parts of one table: "
+                f"{some_of(names_by_file[widest], 8)}; and {some_of(names, 8)}. Give only the log's files."
+            )
+    return names_by_file[widest]
+
+
+def _distinct_keys(names: list[str]) -> list[tuple[str, int]]:
+    """Each name's key, and how many columns before it have the same."""
+    keys = list(map(key, names))
+    return [(name, keys[:n].count(name)) for n, name in enumerate(keys)]

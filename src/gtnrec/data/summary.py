@@ -10,6 +10,10 @@ from gtnrec.data.timeline import describe_span
 from gtnrec.errors import InputError
 
 
+class NoUsableRows(InputError):
+    """A log must have some, but a slice need not."""
+
+
 @dataclass(frozen=True)
 class Summary:
     source: str
@@ -46,9 +50,9 @@ class Summary:
         """With these fields of the reading set."""
         return replace(self, reading=replace(self.reading, **facts))
 
-    def nothing_left(self) -> InputError:
+    def nothing_left(self) -> NoUsableRows:
         why = "; ".join(f"{counted(rows, 'row')} with {reason}" for reason, rows in self.left_out.items())
-        return InputError(f"There are no usable rows in {self.source}: {why or 'it has only a header'}.")
+        return NoUsableRows(f"There are no usable rows in {self.source}: {why or 'it has only a header'}.")
 
     def lines(self) -> list[str]:
         lines = [

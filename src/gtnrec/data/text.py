@@ -1,102 +1,91 @@
-"""Text files and workbooks, copied to the one form that is parsed: UTF-8 with plain line ends."""
+"""A text file, copied to the one form that is parsed: UTF-8 with plain line ends."""
 
-import csv
+import codecs
 import gzip
 import io
-import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from statistics import mode
+
+import chardetng_py
 
 from gtnrec.data import limits
-from gtnrec.data.headers import key, matching
+from gtnrec.data.table import Opening
 from gtnrec.errors import InputError
 
 NOT_A_TABLE = "Give a CSV, TSV, Excel, Parquet or JSON Lines file."
+CHUNK = 1 << 20
+# The detector gives the web's names, by which browsers mean these larger code pages.
+_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "big5hkscs"}
 
 
-def copy_text(path: Path, copy: Path, label: str, gzipped: bool) -> list[str]:
-    """Returns notes for the summary."""
-    open_: Any = gzip.open if gzipped else open
+def copy_text(path: Path, copy: Path, label: str, opening: Opening, gzipped: bool) -> str | None:
+    """Returns the file's encoding, unless that is UTF-8 or a byte-order mark tells it."""
+    encoding, line_ends = opening.encoding, io.IncrementalNewlineDecoder(None, translate=True)
+    decoder = _decoder(encoding or "ascii")
     try:
-        try:
-            with open_(path, "rt", encoding="utf-8-sig") as text:
-                _save(text, path, copy, label)
-            return []
-        except UnicodeDecodeError:
-            from charset_normalizer import from_bytes
-
-            with open_(path, "rb") as file:
-                content = b"".join(_chunks(file, path, label, limits.MOST_RECODED_BYTES))
-            match = from_bytes(content).best()
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{label} is a gzip file that is cut off or damaged. Copy it again.") from None
-    if match is None:
-        raise InputError(f"{label} holds binary data, not text. {NOT_A_TABLE}")
-    _save(io.StringIO(str(match).removeprefix("\ufeff"), newline=None), path, copy, label)
-    return [
-        f"{label} is not UTF-8 and was read as {match.encoding}. If letters look wrong, save it as UTF-8."
-    ]
-
-
-def _save(text: io.TextIOBase, path: Path, copy: Path, label: str) -> None:
-    with copy.open("w", encoding="utf-8", newline="") as file:
-        for number, chunk in enumerate(_chunks(text, path, label)):
-            if not number and "\0" in chunk[: 1 << 16]:
-                raise InputError(f"{label} holds binary data, not UTF-8 text. {NOT_A_TABLE}")
-            file.write(chunk)
-
-
-def _chunks(file: Any, path: Path, label: str, most_recoded: int | None = None) -> Iterator[Any]:
-    size = 0
-    while chunk := file.read(1 << 20):
-        limits.check_unpacked(label, path, size := size + len(chunk))
-        if most_recoded:
-            size_hint = max(size, path.stat().st_size)
-            limits.check_size(label, size_hint, most_recoded, "bytes that are not UTF-8", "Save it as UTF-8.")
-        yield chunk
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            for number, chunk in enumerate(_chunks(path, label, gzipped)):
+                if encoding is None and not (chunk.isascii() and b"\0" not in chunk[:2]):
+                    decoder = _decoder(encoding := _encoding(chunk, opening.usual_encoding))
+                text = line_ends.decode(decoder.decode(chunk))
+                if not number and "\0" in text[: 1 << 16]:
+                    raise InputError(f"{label} holds binary data, not text. {NOT_A_TABLE}")
+                file.write(text)
+            file.write(line_ends.decode(decoder.decode(b"", final=True), final=True))
+    except UnicodeError as error:
+        raise _undecodable(error, copy, label, encoding or "ascii") from None
+    return None if codecs.lookup(encoding or "utf-8").name in ("utf-8", "utf-8-sig", "utf-16") else encoding
 
 
 def first_lines(path: Path) -> list[str]:
-    """The starts of the first lines, which tell a file's form. One line can be megabytes long."""
+    """Up to 200 lines, which tell a file's form. Only the first can be cut short, at the limit on a line."""
     with path.open(encoding="utf-8", newline="\n") as file:
-        return [line[:20_000] for line in islice(io.StringIO(file.read(1 << 24), newline="\n"), 200)]
+        start, is_whole = file.read(limits.MOST_LINE_BYTES), not file.read(1)
+    lines = list(islice(io.StringIO(start, newline="\n"), 200))
+    return lines if is_whole or len(lines) == 1 or lines[-1].endswith("\n") else lines[:-1]
 
 
-def copy_sheet(path: Path, copy: Path, label: str, named: Sequence[str]) -> list[str]:
-    """Save the sheet that looks most like a log as CSV. Returns notes for the summary."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def _encoding(chunk: bytes, usual: str | None) -> str:
+    """chardetng's answer for most of the lines that are not ASCII. `tld` makes it lean to Western text."""
+    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    lines = [line[:10_000] for line in chunk.splitlines() if not line.isascii()][:200] or [b"\xff"]
+    name = mode(chardetng_py.detect(line, allow_utf8=True, tld=b"uk") for line in lines)
+    return usual if usual and name != "UTF-8" else _CODECS.get(name, name)
 
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
-        limits.check_workbook(label, path)
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        every = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        sheets = {sheet.name: sheet for sheet in every if sheet.height}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        if "Cell limit" in str(error):
-            raise InputError(
-                f"A sheet of {label} spans over 100 million cells. Clear its stray ones."
-            ) from None
-        raise InputError(f"{label} is an archive or a damaged workbook. {NOT_A_TABLE}") from None
-    if not sheets:
-        copy.touch()
-        return []
-
-    def suitability(name: str) -> int:
-        cells = [str(cell) for row in sheets[name].to_python(nrows=30) for cell in row]
-        asked = set(map(key, named)) & set(map(key, cells))
-        return len(asked) + bool(matching("user", cells)) + bool(matching("item", cells))
-
-    chosen = max(sheets, key=suitability)
-    with copy.open("w", encoding="utf-8", newline="") as out:
-        csv.writer(out, lineterminator="\n").writerows(map(_cell, row) for row in sheets[chosen].to_python())
-    others = ", ".join(repr(name) for name in sheets if name != chosen)
-    return [f"Read only the sheet {chosen!r} of {label}, not {others}."] if others else []
+        "a".encode(encoding)  # which also refuses the codecs that are not for text
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(
+            f"--encoding takes a name such as utf-8 or windows-1250, not {encoding!r}."
+        ) from None
+    return codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)()
 
 
-def _cell(value: object) -> object:
-    # A workbook stores every number as a float, so the id 17850 arrives as 17850.0.
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _chunks(path: Path, label: str, gzipped: bool) -> Iterator[bytes]:
+    size = 0
+    try:
+        with gzip.open(path) if gzipped else path.open("rb") as file:
+            while chunk := file.read(CHUNK) + file.readline(CHUNK):
+                limits.check_unpacked(label, path, size := size + len(chunk))
+                yield chunk
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{label} is a gzip file that is cut off or damaged. Copy it again.") from None
+
+
+def _undecodable(error: UnicodeError, copy: Path, label: str, encoding: str) -> InputError:
+    """`copy` holds the text of the chunks before the one that failed."""
+    chunk, place = getattr(error, "object", b""), getattr(error, "start", 0)
+    if b"\0" in chunk and not encoding.lower().startswith("utf-16"):
+        return InputError(f"{label} holds binary data, not text. {NOT_A_TABLE}")
+    line = 1 + chunk.count(b"\n", 0, place) + sum(done.count(b"\n") for done in _chunks(copy, label, False))
+    return InputError(
+        f"Line {line:,} of {label} has bytes that are not {encoding}: "
+        f"{chunk[max(place - 20, 0) : place + 4]!r}. Correct that line, or give the file's --encoding."
+    )

@@ -1,12 +1,13 @@
 """The weight and the units of each row, as SQL, from its `weight`, `event` and `quantity` columns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gtnrec.data.database import Database, Parsed, literal
 from gtnrec.data.headers import key
 from gtnrec.data.negatives import DISLIKE
+from gtnrec.data.statuses import Verdict
 from gtnrec.errors import InputError
 
 
@@ -18,15 +19,20 @@ class EventType(NamedTuple):
 _BOUGHT, _RETURNED, _DISLIKED = "coalesce(amount, 1)", "-coalesce(amount, 1)", repr(DISLIKE)
 _SPELLINGS = {
     EventType(1, "0"): "view views viewed pageview pv viewitem productview productviewed detailview click "
-    "clicks clicked",
+    "clicks clicked productclicked selectitem viewcontent",
     EventType(3, "0"): "cart carts addtocart addedtocart addcart basket addtobasket fav favorite favourite "
-    "wishlist addtowishlist",
+    "wishlist addtowishlist productadded productaddedtowishlist begincheckout checkoutstarted",
     EventType(3, "1"): "like liked thumbsup upvote",
     EventType(
         5, _BOUGHT
-    ): "purchase purchases purchased buy bought order orders ordered transaction sale sold",
-    EventType(0, "0"): "removefromcart removedfromcart",
-    EventType(-1, _RETURNED): "return returns returned refund refunds refunded cancel canceled cancelled",
+    ): "purchase purchases purchased buy bought order orders ordered transaction sale sold "
+    "ordercompleted completedorder",
+    EventType(
+        0, "0"
+    ): "removefromcart removedfromcart productremoved impression viewitemlist productlistviewed "
+    "viewpromotion",
+    EventType(-1, _RETURNED): "return returns returned refund refunds refunded cancel canceled cancelled "
+    "orderrefunded ordercancelled",
     EventType(-1, _DISLIKED): "dislike dislikes disliked thumbsdown downvote notinterested",
 }
 EVENT_TYPES = {name: type_ for type_, names in _SPELLINGS.items() for name in names.split()}
@@ -48,13 +54,16 @@ def weigh(
     events_weigh: bool,
     event_weights: Mapping[str, float],
     decimal_mark: str | None,
+    against: Sequence[Verdict],
 ) -> Strength:
     """What each row of the view `usable` says for or against its item. `names` has the columns by role."""
-    factors, no_likes, notes = [], {}, []
+    factors, notes = [], []
     units, negative_units = _BOUGHT, []  # the latter as SQL's WHEN ... THEN
+    no_likes = {verdict.reason: verdict.test for verdict in against}
     if "quantity" in names:
         no_likes["a quantity of zero or less (returns)"] = "count <= 0"
         negative_units.append("WHEN count <= 0 THEN count")
+    negative_units += [f"WHEN {each.test} THEN '{each.units}'::DOUBLE" for each in against if each.units]
     if "weight" in names:
         number, decimal_mark = _column_weight(db, names["weight"], decimal_mark)
         factors.append(number)

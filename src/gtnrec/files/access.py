@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gtnrec.files.inputs import input_files
+
 
 @dataclass(frozen=True)
 class Access:
@@ -18,9 +20,9 @@ class Access:
     def of(*sources: object) -> "Access":
         """What all of the sources allow. One that is not a file, such as a frame or a pipe, sets no limit."""
         access = Access()
-        for source in sources:
-            if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113 (never raises)
-                status = Path(source).stat()
+        for source in input_files(*sources):
+            if os.path.isfile(source):  # noqa: PTH113 (never raises)
+                status = source.stat()
                 group = status.st_gid if status.st_mode & stat.S_IRGRP else None
                 access &= Access(bool(status.st_mode & stat.S_IROTH), group)
         return access

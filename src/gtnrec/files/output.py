@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gtnrec.errors import InputError
 from gtnrec.files.access import Access
+from gtnrec.files.inputs import input_files
 from gtnrec.files.scratch import scratch_folder
 
 
@@ -23,8 +24,8 @@ def check_output(path: str | Path, *inputs: object) -> None:
             raise InputError(f"Cannot write {path}: it is a device or a pipe. Give the name of a file.")
         if not os.access(target.parent, os.W_OK | os.X_OK) or (exists and not os.access(target, os.W_OK)):
             raise InputError(f"Cannot write {path}: permission denied.")
-        for source in inputs if exists else ():
-            if isinstance(source, str | os.PathLike) and Path(source).exists() and target.samefile(source):
+        for source in input_files(*inputs) if exists else ():
+            if source.exists() and target.samefile(source):
                 raise InputError(f"Cannot write {path}: it is also an input. Choose another name.")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

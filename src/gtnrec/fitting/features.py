@@ -22,7 +22,7 @@ def with_features(
     for role, source in (("user", extras.user_features), ("item", extras.item_features)):
         if source is None:
             continue
-        features, side = read_features(source, role, summary.columns.get(role)), role + "s"
+        features, side = read_features(source, role, summary.reading), role + "s"
         if role == "item":
             unwanted = Vocabulary(features.ids).among(summary.reading.excluded + summary.reading.charges)
             features = features.select(np.flatnonzero(~unwanted))

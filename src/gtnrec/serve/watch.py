@@ -156,7 +156,7 @@ def _ready_model(path: Path) -> Recommender:
 
 
 def _read(path: Path, model: Recommender) -> RuleList:
-    return read_rules(path, model.log.items, model.reading.options)
+    return read_rules(path, model.log.items, model.reading)
 
 
 def _is_open_for_writing(path: Path) -> bool:

@@ -1,0 +1,56 @@
+"""Orders and sessions in the table `raw`. What is written on an order's first row holds for all its rows."""
+
+from gtnrec.data.database import Database
+from gtnrec.data.interactions import NO_ORDER
+
+
+def fill_order_ids(db: Database) -> None:
+    """Where order and user are written once, above rows that have only an item, fill the order down."""
+    if not db.row("FROM raw WHERE order_id IS NULL AND user_id IS NULL AND item_id IS NOT NULL LIMIT 1"):
+        return
+    is_written_once = (
+        "count(order_id) = count(DISTINCT order_id) AND count_if((order_id IS NULL) != (user_id IS NULL)) = 0"
+    )
+    has_own_time = "order_id IS NULL AND time IS NOT NULL" if _has(db, "time") else "false"
+    if db.row(f"SELECT {is_written_once} AND count_if({has_own_time}) = 0 FROM raw")[0]:
+        db.run("""UPDATE raw SET order_id = above
+                  FROM (SELECT rowid AS row, last_value(order_id IGNORE NULLS) OVER (ORDER BY rowid) AS above
+                        FROM raw)
+                  WHERE raw.rowid = row AND order_id IS NULL AND item_id IS NOT NULL""")
+
+
+def carry(db: Database, column: str) -> int:
+    """Give the empty cells of an order its one value of a column. Returns how many were filled."""
+    if not db.row(f"FROM raw WHERE {column} IS NULL AND order_id IS NOT NULL LIMIT 1"):
+        return 0
+    return db.row(f"""
+        UPDATE raw SET {column} = value
+        FROM (SELECT order_id AS id, min({column}) AS value FROM raw GROUP BY 1
+              HAVING min({column}) = max({column}) AND count({column}) < count(*))
+        WHERE order_id = id AND {column} IS NULL""")[0]
+
+
+def describes_orders(db: Database, column: str) -> bool:
+    """Whether a column is written once for each order, unlike a mark on single lines, such as a return."""
+    if not db.row(f"FROM raw WHERE {column} IS NULL LIMIT 1"):
+        return False
+    on_first_rows, once_each = db.row(f"""
+        SELECT bool_and(coalesce(last_filled = first, true)), bool_and(filled = 1)
+        FROM (SELECT min(rowid) AS first, max(rowid) FILTER ({column} IS NOT NULL) AS last_filled,
+                     count({column}) AS filled
+              FROM raw WHERE order_id IS NOT NULL GROUP BY order_id)""")
+    return bool(on_first_rows or once_each)
+
+
+def order_sql() -> str:
+    """A number for each row's order, the same in every file: its id if that is whole, or else a hash."""
+    text = "order_id::VARCHAR"
+    whole = (
+        f"CASE WHEN length({text}) < 19 AND NOT contains({text}, '.') THEN try_cast(order_id AS BIGINT) END"
+    )
+    saved_as_float = f"CASE WHEN ends_with({text}, '.0') THEN try_cast(order_id AS BIGINT) END"
+    return f"coalesce({whole}, {saved_as_float}, (md5_number_lower({text}) >> 1)::BIGINT, {NO_ORDER})"
+
+
+def _has(db: Database, column: str) -> bool:
+    return column in db.connection.table("raw").columns
