@@ -68,7 +68,11 @@ def test_a_zero_label_is_no_like(name, yes, no):
 
 
 def test_a_label_that_is_not_a_flag_says_nothing(read_file):
-    assert len(read_file("user,item,label\n1,a,0\n1,b,Blue Note\n")[0]) == 2
+    assert len(read_file("user,item,label\n1,a,0\n1,b,Blue Note\n1,c,Verve\n")[0]) == 3
+
+
+def test_one_odd_label_does_not_make_the_zeros_likes(read_file):
+    assert read_file("user,item,label\n1,a,1\n1,b,0\n1,c,0e0\n1,d,n/a\n")[0].items.ids.tolist() == ["a", "d"]
 
 
 @pytest.mark.parametrize(

@@ -141,10 +141,16 @@ def _copy_columns(table: Table, roles: dict[str, int], others: list[int]) -> Non
     """The `others` are copied as text, and keep their names."""
     cells = {f"{role}_id": id_sql(table, roles[role]) for role in ("user", "item", "order") if role in roles}
     cells |= {f"c{n}": text_sql(f"c{n}") for n in others}
-    for role in roles.keys() & {"time", "weight", "event", "quantity", "name"}:
+    for role in roles.keys() & {"time", "weight", "event", "name"}:
         cell, type_ = f"c{roles[role]}", table.types[roles[role]]
         as_text = role in ("event", "name") or type_.startswith(("VARCHAR", "ENUM"))
         cells[role] = text_sql(cell) if as_text else cell
+    cells["count"] = "NULL::DOUBLE"
+    if "quantity" in roles:
+        # -1,5 and −1, and an accountant's (1) and 1-
+        cell = f"c{roles['quantity']}"
+        spelled = rf"regexp_replace(translate(trim({cell}::VARCHAR), ',−()', '.--'), '^-?(.+)-$', '-\1')"
+        cells["count"] = f"nullif(coalesce(try_cast({cell} AS DOUBLE), try_cast({spelled} AS DOUBLE)), 'NaN')"
     if "clock" in roles:
         day = f"replace(trim({text_sql(cells['time'])}), ' 00:00:00', '')"
         cells["time"] = f"{day} || ' ' || trim({text_sql('c' + str(roles['clock']))})"
@@ -162,22 +168,20 @@ def _judge_rows(
     tests |= {"no user": "user_id IS NULL", "no item": "item_id IS NULL"}
     if table.headed and set(table.types) == {"VARCHAR"}:  # as in files that were joined end to end
         user, item = (literal(table.names[roles[role]]) for role in ("user", "item"))
-        tests["a copy of the header"] = f"ltrim(user_id, chr(65279)) = {user} AND item_id = {item}"
+        is_user, is_item = (
+            f"IN ({name}, chr(65279) || {name})" for name in (user, item)
+        )  # with a BOM or not
+        tests["a copy of the header"] = f"item_id {is_item} AND user_id {is_user}"
     tests |= unmet
     if events_weigh:
         tests["no event type"] = "event IS NULL"
     if "time" in roles:
         tests["no time"] = "time IS NULL"
-    count = "NULL::DOUBLE"
-    if "quantity" in roles:
-        # -1,5 and −1, and an accountant's (1) and 1-
-        spelled = r"regexp_replace(translate(trim(quantity::VARCHAR), ',−()', '.--'), '^-?(.+)-$', '-\1')"
-        count = f"nullif(coalesce(try_cast(quantity AS DOUBLE), try_cast({spelled} AS DOUBLE)), 'NaN')"
     cases = " ".join(f"WHEN {test} THEN {n}" for n, test in enumerate(tests.values(), 1))
     is_no_like = " OR ".join(["count <= 0", *(verdict.test for verdict in against)])
     table.db.run(f"""
         CREATE VIEW judged AS SELECT *, rowid + 1 AS position, CASE {cases} ELSE 0 END AS reason,
-            {count} AS count, abs(count) AS amount FROM raw;
+            abs(count) AS amount FROM raw;
         CREATE VIEW usable AS FROM judged WHERE reason = 0;
         CREATE VIEW weighed AS FROM usable WHERE NOT coalesce({is_no_like}, false)""")
     return list(tests)
@@ -198,9 +202,11 @@ def _make_events(table: Table, values: dict[str, str], no_likes: list[str], firs
     cases = "".join(f" WHEN {test} THEN {n}" for n, test in enumerate(no_likes, first_reason))
     reason = f"(CASE WHEN reason > 0 THEN reason{cases} ELSE 0 END)::TINYINT"
     numbers = "".join(f', {sql} AS "{name}"' for name, sql in values.items())
-    is_event = f"reason = 0 AND ({reason} = 0 OR {values.get('units', 1)} < 0)"
-    listed = f"user_id, item_id, position, {reason} AS reason, {is_event} AS is_event {numbers}"
-    table.db.run(f"CREATE TABLE events AS SELECT {listed} FROM judged")
+    is_negative = "units < 0" if "units" in values else "false"
+    table.db.run(f"""
+        CREATE TABLE events AS
+        SELECT *, reason = 0 OR (reason >= {first_reason} AND {is_negative}) AS is_event
+        FROM (SELECT user_id, item_id, position, {reason} AS reason {numbers} FROM judged)""")
 
 
 def _check_times(table: Table, name: str) -> None:
@@ -219,7 +225,8 @@ def _sorted_events(table: Table, roles: dict[str, int], values: list[str]) -> In
     db = table.db
     users, items = (number_ids(db, role, table.types[roles[role]]) for role in ("user", "item"))
     listed = "".join(f', "{name}"' for name in values)
-    found = db.run(f"""
+    # A relation is fetched by all threads, where a query's result would be by one.
+    found = db.connection.sql(f"""
         SELECT users.number AS "user", items.number AS item {listed}
         FROM events JOIN users ON user_id = users.id JOIN items ON item_id = items.id
         WHERE is_event ORDER BY ALL""").fetchnumpy()

@@ -56,6 +56,7 @@ class Interactions:
 
     def select(self, events: np.ndarray) -> Self:
         """The chosen events, in the order given, with every id keeping its row."""
+        events = np.flatnonzero(events) if events.dtype == bool else events  # one scan for all columns
         chosen = {name: values[events] for name, values in self.columns.items()}
         return replace(self, edge_factor=None, **chosen)
 
@@ -75,7 +76,7 @@ class Interactions:
 
     def without(self, events: np.ndarray) -> Self:
         """Without the events where this is true, and without the users and items that had no others."""
-        return self.select(~events).with_ids(*self.ids_left_by(events)) if events.any() else self
+        return self.select(~events)._numbered_anew(*self.ids_left_by(events)) if events.any() else self
 
     def ids_left_by(self, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each user and each item, whether it has no event at all or one where `events` is false."""
@@ -87,14 +88,17 @@ class Interactions:
 
     def with_ids(self, users: np.ndarray, items: np.ndarray) -> Self:
         """Only the users and items where these are true. The others' ids, names and events are gone."""
-        rest = self.select(users[self.user] & items[self.item])
+        return self.select(users[self.user] & items[self.item])._numbered_anew(users, items)
+
+    def _numbered_anew(self, users: np.ndarray, items: np.ndarray) -> Self:
+        """With only the ids where these are true, which include those of all events."""
         user_row, item_row = (np.cumsum(kept, dtype=np.int32) - 1 for kept in (users, items))
         return replace(
-            rest,
+            self,
             users=Vocabulary(self.users.ids[users]),
             items=Vocabulary(self.items.ids[items]),
-            user=user_row[rest.user],
-            item=item_row[rest.item],
+            user=user_row[self.user],
+            item=item_row[self.item],
             item_names=None if self.item_names is None else self.item_names[items],
         )
 

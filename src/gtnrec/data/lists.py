@@ -86,5 +86,6 @@ def _lines_of_ids(path: Path, delimiter: str) -> str:
         cells = f"list_transform(regexp_extract_all(line, {literal(cell)}), lambda cell: {unquoted})"
     return f"""FROM (SELECT list_filter({cells}, lambda id: id != '') AS ids
                      FROM (SELECT unnest(string_split(content, chr(10))) AS line
-                           FROM read_text({file_literal(path)})))
+                           FROM read_text({file_literal(path)}))
+                     WHERE NOT (starts_with(line, '# ') OR starts_with(line, 'sep=')))
                WHERE len(ids) > 0"""

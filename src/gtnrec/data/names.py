@@ -19,7 +19,8 @@ def commonest_names(db: Database, query: str, items: Vocabulary) -> np.ndarray:
     """Names by item row, from a query for ids and names."""
     found = db.run(f"""
         SELECT id, first(name ORDER BY uses DESC, name) AS name
-        FROM (SELECT id, trim(name) AS name, count(*) AS uses FROM ({query}) AS named(id, name)
+        FROM (SELECT id, trim(name) AS name, sum(uses) AS uses
+              FROM (SELECT id, name, count(*) AS uses FROM ({query}) AS named(id, name) GROUP BY 1, 2)
               WHERE id IS NOT NULL AND name IS NOT NULL GROUP BY 1, 2)
         GROUP BY id""").fetchnumpy()
     rows = items.rows(found["id"].tolist())

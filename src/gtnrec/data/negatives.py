@@ -21,10 +21,13 @@ def settle(events: Interactions) -> Interactions:
     """The likes among the events. The negative events, and those of rejected pairs, become `withdrawn`."""
     if not events.is_negative.any():
         return events
-    is_void = np.zeros(len(events), bool)
-    if events.order is not None:
-        is_void = voided(events, events.order, np.ones(len(events), bool)) & (events.order != NO_ORDER)
-    is_withdrawn = events.is_negative | is_void | _in_rejected_pair(events, is_void)
+    has_negative = np.logical_or.reduceat(events.is_negative, events.edge_starts)
+    rows = np.flatnonzero(np.repeat(has_negative, np.diff(events.edge_starts, append=len(events))))
+    disputed, is_void = events.select(rows), np.zeros(len(rows), bool)
+    if disputed.order is not None:
+        is_void = voided(disputed, disputed.order, may_void=disputed.order != NO_ORDER)
+    is_withdrawn = np.zeros(len(events), bool)
+    is_withdrawn[rows] = disputed.is_negative | is_void | _in_rejected_pair(disputed, is_void)
     withdrawn = replace(events, item_names=None).without(~is_withdrawn)
     return replace(events.without(is_withdrawn), withdrawn=withdrawn)
 
@@ -39,16 +42,12 @@ def voided(events: Interactions, occasion: np.ndarray, may_void: np.ndarray) -> 
 
 
 def _in_rejected_pair(events: Interactions, is_void: np.ndarray) -> np.ndarray:
-    """For each event. A return undoes only what came before it, or at the same time."""
+    """For events whose pairs have a negative one. A return undoes only what did not come after it."""
     assert events.units is not None
-    edge, rejected = events.event_edge, np.zeros(len(events.edge_item), bool)
-    rejected[edge[events.is_negative]] = True
-    disputed = np.flatnonzero(rejected[edge])
-    units = np.where(is_void[disputed], 0, events.units[disputed].astype(np.float64))
-    age = np.zeros(len(disputed)) if events.time is None else -events.time[disputed]
-    newest_first = np.lexsort((units, age))
-    pair = edge[disputed][newest_first]
+    units = np.where(is_void, 0, events.units.astype(np.float64))
+    newest_first = np.lexsort((units, np.zeros(len(events)) if events.time is None else -events.time))
+    edge = events.event_edge
     # Units are left if, counted back from the newest event, the sum is ever above zero.
+    pair = edge[newest_first]
     units_left = pd.Series(units[newest_first]).groupby(pair).cumsum().groupby(pair).max()
-    rejected[units_left.index] = units_left < LEAST_UNITS
-    return rejected[edge]
+    return units_left.to_numpy()[edge] < LEAST_UNITS

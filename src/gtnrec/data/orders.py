@@ -21,12 +21,11 @@ def fill_order_ids(db: Database) -> None:
 
 def carry(db: Database, column: str) -> int:
     """Give the empty cells of an order its one value of a column. Returns how many were filled."""
-    if not db.row(f"FROM raw WHERE {column} IS NULL AND order_id IS NOT NULL LIMIT 1"):
-        return 0
+    has_gaps = f"order_id IN (SELECT order_id FROM raw WHERE {column} IS NULL)"
     return db.row(f"""
         UPDATE raw SET {column} = value
-        FROM (SELECT order_id AS id, min({column}) AS value FROM raw GROUP BY 1
-              HAVING min({column}) = max({column}) AND count({column}) < count(*))
+        FROM (SELECT order_id AS id, min({column}) AS value FROM raw
+              WHERE {column} IS NOT NULL AND {has_gaps} GROUP BY 1 HAVING min({column}) = max({column}))
         WHERE order_id = id AND {column} IS NULL""")[0]
 
 
@@ -43,13 +42,17 @@ def describes_orders(db: Database, column: str) -> bool:
 
 
 def order_sql() -> str:
-    """A number for each row's order, the same in every file: its id if that is whole, or else a hash."""
+    """A number for each row's order that is the same in every file, unlike DuckDB's hash in every version.
+
+    It is the id if that is a whole number, its bytes if they fit, or else part of its MD5, which is slow.
+    """
     text = "order_id::VARCHAR"
-    whole = (
-        f"CASE WHEN length({text}) < 19 AND NOT contains({text}, '.') THEN try_cast(order_id AS BIGINT) END"
+    is_whole = (
+        f"{text} < ':' AND strlen({text}) < 19 AND (NOT contains({text}, '.') OR ends_with({text}, '.0'))"
     )
-    saved_as_float = f"CASE WHEN ends_with({text}, '.0') THEN try_cast(order_id AS BIGINT) END"
-    return f"coalesce({whole}, {saved_as_float}, (md5_number_lower({text}) >> 1)::BIGINT, {NO_ORDER})"
+    whole = f"CASE WHEN {is_whole} THEN try_cast(order_id AS BIGINT) END"
+    short = f"CASE WHEN strlen({text}) <= 8 THEN encode({text})::BIT::BIGINT END"
+    return f"coalesce({whole}, {short}, (md5_number_lower({text}) >> 1)::BIGINT, {NO_ORDER})"
 
 
 def _has(db: Database, column: str) -> bool:

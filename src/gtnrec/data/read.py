@@ -39,7 +39,7 @@ def read_log(
 
     For a model's later log, `earlier` is how its first was read and `known` is what it holds.
     """
-    events, summary = read_slice(source, columns, earlier, known)
+    events, summary = _read_events(source, columns, earlier, known)
     log = settle(events)
     if hasattr(source, "tocsr"):  # a row or column stays, even if all its values are negative
         log = log if log is events else log.renumbered(events.users, events.items)
@@ -54,6 +54,13 @@ def read_slice(
     source: Any, columns: Columns, earlier: Reading, known: Interactions | None
 ) -> tuple[Interactions, Summary]:
     """As `read_log`, but with the negative events among the others: they may undo a model's likes."""
+    events, summary = _read_events(source, columns, earlier, known)
+    return events, summary.describing(events.without(events.is_negative))
+
+
+def _read_events(
+    source: Any, columns: Columns, earlier: Reading, known: Interactions | None
+) -> tuple[Interactions, Summary]:
     if hasattr(source, "tocsr"):
         events, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
         summary = replace(summary, reading=Reading(event_weights=earlier.event_weights))
@@ -65,8 +72,7 @@ def read_slice(
         events, summary = replace(events, item_names=names), summary.noting(note)
     events, summary = _without_excluded(events, summary, columns, earlier)
     events, summary = _without_charges(events, summary, columns, earlier, known)
-    events, summary = _without_stray_times(events, summary, known)
-    return events, summary.describing(events.without(events.is_negative))
+    return _without_stray_times(events, summary, known)
 
 
 def _read_table(source: Any, columns: Columns, earlier: Reading) -> tuple[Interactions, Summary]:

@@ -15,7 +15,9 @@ _UNDONE = re.compile(
 _FAILED = re.compile(
     "(wc|order|payment)?(failed|declined|denied|rejected|expired|unavailable|trash)|(suspected)?fraud"
 )
-_TRUE, _FALSE = ("1", "1.0", "true", "yes", "y", "t"), ("0", "0.0", "-1", "-1.0", "false", "no", "n", "f")
+_FLAGS = dict.fromkeys(("true", "yes", "y", "t", 1), True) | dict.fromkeys(
+    ("false", "no", "n", "f", 0, -1), False
+)
 ROLES = "status", "undone", "label", "liked"
 
 
@@ -36,10 +38,13 @@ def status_columns(table: Table) -> dict[int, str]:
 def verdicts(table: Table, column: int, role: str) -> list[Verdict]:
     """From the column's text in the table `raw`."""
     cell, name = f"c{column}", table.names[column]
-    found = table.db.run(f"SELECT DISTINCT {cell} FROM raw WHERE {cell} IS NOT NULL LIMIT 1000").fetchall()
-    values = [value for (value,) in found]
-    yes, no = ([each for each in values if each.strip().lower() in kind] for kind in (_TRUE, _FALSE))
-    is_flag = len(yes) + len(no) == len(values)
+    found = table.db.run(
+        f"SELECT {cell}, count(*) FROM raw WHERE {cell} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1000"
+    )
+    rows = dict(found.fetchall())
+    values = list(rows)
+    yes, no = ([each for each in values if _as_flag(each) is flag] for flag in (True, False))
+    is_flag = 2 * sum(rows[each] for each in yes + no) > sum(rows.values())  # despite a few odd cells
 
     def among(chosen: list[str]) -> str:
         return f"{cell} IN ({', '.join(map(literal, chosen))})" if chosen else ""
@@ -62,3 +67,10 @@ def verdicts(table: Table, column: int, role: str) -> list[Verdict]:
             Verdict(f"a 0 in {name!r}", among(no if is_flag else []), DISLIKE if role == "liked" else None)
         ]
     return [verdict for verdict in every if verdict.test]
+
+
+def _as_flag(text: str) -> bool | None:
+    try:
+        return _FLAGS.get(float(text.replace(",", ".")))
+    except ValueError:
+        return _FLAGS.get(key(text))

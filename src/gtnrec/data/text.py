@@ -26,15 +26,15 @@ def copy_text(path: Path, copy: Path, label: str, opening: Opening, gzipped: boo
     encoding, line_ends = opening.encoding, io.IncrementalNewlineDecoder(None, translate=True)
     decoder = _decoder(encoding or "ascii")
     try:
-        with copy.open("w", encoding="utf-8", newline="") as file:
+        with copy.open("wb") as file:
             for number, chunk in enumerate(_chunks(path, label, gzipped)):
                 if encoding is None and not (chunk.isascii() and b"\0" not in chunk[:2]):
                     decoder = _decoder(encoding := _encoding(chunk, opening.usual_encoding))
                 text = line_ends.decode(decoder.decode(chunk))
                 if not number and "\0" in text[: 1 << 16]:
                     raise InputError(f"{label} holds binary data, not text. {NOT_A_TABLE}")
-                file.write(text)
-            file.write(line_ends.decode(decoder.decode(b"", final=True), final=True))
+                file.write(text.encode())
+            file.write(line_ends.decode(decoder.decode(b"", final=True), final=True).encode())
     except UnicodeError as error:
         raise _undecodable(error, copy, label, encoding or "ascii") from None
     return None if codecs.lookup(encoding or "utf-8").name in ("utf-8", "utf-8-sig", "utf-16") else encoding

@@ -36,7 +36,8 @@ def time_sql(db: Database, name: str, type_: str, given: str | None, earlier: st
     is_number = db.row("SELECT try_cast(time AS DOUBLE) IS NOT NULL FROM usable LIMIT 1")[0]
     if is_number and not (given or re.fullmatch("(%[YymdHMS])+", format_ or "")):
         return _from_numbers(db, name, earlier)
-    is_iso = f"regexp_full_match(time::VARCHAR, '{_ISO}')"
+    is_usual = "time::VARCHAR LIKE '20__-__-__ __:__:__'"  # which is quicker to test
+    is_iso = f"CASE WHEN {is_usual} THEN true ELSE regexp_full_match(time::VARCHAR, '{_ISO}') END"
     if not (given or "%Y-%d" in (format_ or "") or db.row(f"FROM usable WHERE NOT {is_iso} LIMIT 1")):
         zoned = db.row("FROM usable WHERE length(time::VARCHAR) > 19 LIMIT 1")  # zones are slow
         return Parsed(f"epoch_us(try_cast(time AS {'TIMESTAMPTZ' if zoned else 'TIMESTAMP'}))")
