@@ -20,7 +20,9 @@ def names(log):
 @pytest.mark.parametrize("delimiter", ["\t", ","])
 @pytest.mark.parametrize("between", [0, 1, 300])
 @pytest.mark.parametrize("last", ['Remix 12"', "Remix", '"Big Sam" Band'])
-def test_a_stray_quote_swallows_no_rows(read_file, delimiter, between, last):
+@pytest.mark.parametrize("many_lines", [1, 10**6], ids=["as a large file", "as a small one"])
+def test_a_stray_quote_swallows_no_rows(read_file, monkeypatch, delimiter, between, last, many_lines):
+    monkeypatch.setattr(delimited, "MANY_LINES", many_lines)
     titles = ["Plain", '"Unfinished', *(f"Song {n}" for n in range(between)), last, "End"]
     rows = [("user", "item", "title"), *((f"u{n % 3}", f"i{n}", title) for n, title in enumerate(titles))]
     log, summary = read_file("".join(delimiter.join(row) + "\n" for row in rows), item_col="item")

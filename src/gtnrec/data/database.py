@@ -13,6 +13,10 @@ from gtnrec.errors import InputError
 from gtnrec.files import scratch_folder
 
 
+class ParseError(InputError):
+    """A file that is not what its form requires."""
+
+
 @dataclass(frozen=True)
 class Database:
     connection: Any
@@ -52,7 +56,7 @@ def database(failure: str) -> Iterator[Database]:
             try:
                 yield Database(connection, folder)
             except duckdb.Error as error:
-                raise InputError(f"{failure}: {_cause(str(error))}") from None
+                raise ParseError(f"{failure}: {_cause(str(error))}") from None
             except RuntimeError as error:
                 if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
                     raise KeyboardInterrupt from None

@@ -21,6 +21,7 @@ from gtnrec.data.summary import counted
 from gtnrec.data.table import Table, positions
 from gtnrec.errors import InputError
 
+MANY_LINES = 1_000_000  # a pass of its own to count these would slow reading by a tenth
 _BLOCK = 1 << 20
 _LINE_END = ord("\n")
 
@@ -28,16 +29,22 @@ _LINE_END = ord("\n")
 class _Scan(NamedTuple):
     sql: str
     broken_cells: int = 0  # those that span lines
+    rows_to_check: int | None = None
 
 
-def open_delimited(db: Database, label: str, path: Path, layout: Layout) -> Table:
+def open_delimited(db: Database, label: str, path: Path, layout: Layout, is_trusting: bool) -> Table:
     """`path` is a scratch copy."""
     limits.check_size(label, layout.width, limits.MOST_COLUMNS, "columns")
     notes = [f"Skipped {counted(layout.titles, 'title line')} above the table."] if layout.titles else []
     if layout.delimiter == WHITE_SPACE:
         path, layout = _with_single_spaces(path), replace(layout, delimiter=" ")
     empty, filled = _count_lines(path)
-    scan = _accounted_scan(db, path, layout, filled, may_fail=_holds(path, b'"'))
+    if is_trusting and filled > MANY_LINES and layout.width > 1:
+        scan: _Scan | None = _Scan(
+            _read_csv(path, layout, parallel=True), rows_to_check=filled - layout.lines_above
+        )
+    else:
+        scan = _accounted_scan(db, path, layout, filled, may_fail=_holds(path, b'"'))
     if scan is None:
         path, strays = _with_repaired_quotes(path, layout)
         scan = _accounted_scan(db, path, layout, filled, may_fail=False)
@@ -51,20 +58,22 @@ def open_delimited(db: Database, label: str, path: Path, layout: Layout) -> Tabl
     notes += [f"Read {counted(scan.broken_cells, 'cell')} of several lines."] if scan.broken_cells else []
     query = f"SELECT {'trim(COLUMNS(*))' if layout.padded else '*'} FROM {scan.sql}"
     names = layout.header or positions(layout.width)
-    return Table(db, label, query, names, ["VARCHAR"] * layout.width, layout.header is not None, notes)
+    types, headed = ["VARCHAR"] * layout.width, layout.header is not None
+    return Table(db, label, query, names, types, headed, notes, rows_to_check=scan.rows_to_check)
+
+
+def _read_csv(path: Path, layout: Layout, parallel: bool) -> str:
+    columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(layout.width))
+    return f"""read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {layout.skip},
+                   columns = {{{columns}}}, delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
+                   null_padding = true, parallel = {parallel}, hive_partitioning = false)"""
 
 
 def _accounted_scan(db: Database, path: Path, layout: Layout, lines: int, may_fail: bool) -> _Scan | None:
     """A scan whose rows cover all the `lines` that are not empty; or None. Errors too, if it `may_fail`."""
     import duckdb
 
-    columns = ", ".join(f"c{n}: 'VARCHAR'" for n in range(layout.width))
-    parallel, serial = (
-        f"""read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {layout.skip},
-                columns = {{{columns}}}, delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
-                null_padding = true, parallel = {flag}, hive_partitioning = false)"""
-        for flag in ("true", "false")
-    )
+    parallel, serial = (_read_csv(path, layout, flag) for flag in (True, False))
     lines -= layout.lines_above
     with suppress(duckdb.Error):  # only the serial reader can pad short rows where quotes hold line ends
         rows = db.row(f"SELECT count(*) FROM {parallel}")[0]

@@ -14,7 +14,7 @@ import numpy as np
 from gtnrec.data import orders, placeholders
 from gtnrec.data.columns import Choice, locate
 from gtnrec.data.conditions import Condition
-from gtnrec.data.database import Parsed, literal
+from gtnrec.data.database import Parsed, ParseError, literal
 from gtnrec.data.headers import CLOCK, all_like, key
 from gtnrec.data.ids import id_hints, id_sql, number_ids, text_sql
 from gtnrec.data.interactions import Interactions
@@ -52,6 +52,8 @@ def read_events(
             hints.append(f"Column {table.names[roles.pop(role)]!r} is empty, so the log has no {role}s.")
     rows = db.row("SELECT count(*) FROM raw")[0]
     check_size(table.label, rows, MOST_ROWS, "rows")
+    if table.rows_to_check not in (None, rows):
+        raise ParseError(f"The lines of {table.label} do not add up to its rows.")
     unmet = {f"{each.text!r} unmet": f"NOT ({each.sql(db, 'raw', f'c{n}')})" for n, each in conditions}
     against = [verdict for n, role in statuses.items() for verdict in verdicts(table, n, role)]
     lacks = _judge_rows(table, roles, choice.events_weigh, unmet, against)
@@ -70,8 +72,6 @@ def read_events(
     reading = replace(reading, decimal_mark=strength.decimal_mark)
     values |= strength.values | ({"order": orders.order_sql()} if "order" in roles else {})
     _make_events(table, values, list(strength.no_likes.values()), first_reason=len(lacks) + 1)
-    if "time" in values:
-        _check_times(table, names["time"])
     left_out = _left_out(table, "events", [*lacks, *strength.no_likes])
 
     events = _sorted_events(table, roles, list(values))
@@ -209,11 +209,9 @@ def _make_events(table: Table, values: dict[str, str], no_likes: list[str], firs
         FROM (SELECT user_id, item_id, position, {reason} AS reason {numbers} FROM judged)""")
 
 
-def _check_times(table: Table, name: str) -> None:
-    if bad := table.db.row("SELECT min(position) FROM events WHERE is_event AND time IS NULL")[0]:
-        raise unreadable(
-            name, bad, table.db.row(f"SELECT time::VARCHAR FROM judged WHERE position = {bad}")[0]
-        )
+def _unreadable_time(table: Table, name: str) -> InputError:
+    bad = table.db.row("SELECT min(position) FROM events WHERE is_event AND time IS NULL")[0]
+    return unreadable(name, bad, table.db.row(f"SELECT time::VARCHAR FROM judged WHERE position = {bad}")[0])
 
 
 def _left_out(table: Table, rows: str, reasons: list[str]) -> dict[str, int]:
@@ -230,6 +228,8 @@ def _sorted_events(table: Table, roles: dict[str, int], values: list[str]) -> In
         SELECT users.number AS "user", items.number AS item {listed}
         FROM events JOIN users ON user_id = users.id JOIN items ON item_id = items.id
         WHERE is_event ORDER BY ALL""").fetchnumpy()
+    if np.ma.is_masked(found.get("time")):
+        raise _unreadable_time(table, table.names[roles["time"]])
     arrays: dict[str, Any] = {name: np.asarray(array) for name, array in found.items()}
     names = commonest_names(db, "SELECT item_id, name FROM weighed", items) if "name" in roles else None
     return Interactions(users, items, **arrays, item_names=names)

@@ -59,7 +59,7 @@ def _with_parsed_cells(table: Table) -> Table:
 
 def _selecting(table: Table, cells: list[str], names: list[str]) -> Table:
     found = Table.of_scan(table.db, table.label, f"(SELECT {', '.join(cells)} FROM ({table.query}))")
-    return replace(table, query=found.query, names=names, types=found.types)
+    return replace(table, query=found.query, names=names, types=found.types, rows_to_check=None)
 
 
 def _fields(column: _Column) -> list[_Column]:

@@ -1,5 +1,7 @@
 """Reading a log: open the source, choose its columns, turn its rows into events, and keep the likes."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 from gtnrec.data import timeline
 from gtnrec.data.charges import find_charges
 from gtnrec.data.columns import choose_columns, requested
-from gtnrec.data.database import database
+from gtnrec.data.database import ParseError, database
 from gtnrec.data.events import read_events
 from gtnrec.data.filters import read_rules
 from gtnrec.data.headers import matching
@@ -24,6 +26,7 @@ from gtnrec.data.summary import Summary, counted, some_of
 from gtnrec.data.table import Opening
 from gtnrec.data.vocabulary import texts
 from gtnrec.errors import InputError
+from gtnrec.files.inputs import paths_of
 from gtnrec.settings import Columns
 
 __all__ = ["Summary", "read_log", "read_slice"]
@@ -86,11 +89,18 @@ def _read_table(source: Any, columns: Columns, earlier: Reading) -> tuple[Intera
         baskets=earlier.baskets or (columns.user_col or "").lower() == "none" or None,
         is_slice=bool(earlier.options),
     )
-    with database(f"Cannot read {describe(source)}") as db:
-        table = flattened(open_table(db, source, opening, of_events=True), named + earlier.named)
-        events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
-    facts = {"named": named, "encoding": table.encoding, "sheet": columns.sheet, "baskets": table.baskets}
-    return events, summary.remembering(**facts)
+
+    def read(opening: Opening) -> tuple[Interactions, Summary]:
+        with database(f"Cannot read {describe(source)}") as db:
+            table = flattened(open_table(db, source, opening, of_events=True), named + earlier.named)
+            events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
+        facts = {"named": named, "encoding": table.encoding, "sheet": columns.sheet, "baskets": table.baskets}
+        return events, summary.remembering(**facts)
+
+    if paths_of(source) and all(map(os.path.isfile, paths_of(source))):  # a pipe cannot be read again
+        with suppress(ParseError):
+            return read(replace(opening, is_trusting=True))
+    return read(opening)
 
 
 def read_excluded(source: Any, log: Interactions, earlier: Reading) -> list[str]:

@@ -33,6 +33,7 @@ def open_parts(
     db: Database, label: str, parts: list[Part], opening: Opening, of_events: bool = False
 ) -> Table:
     tables: list[Table] = []
+    opening = replace(opening, is_trusting=opening.is_trusting and len(parts) == 1)
     # DuckDB finds the types that suit all the files of one scan.
     for (form, partition), run in groupby(parts, lambda part: (_form(part), part.partition)):
         group, first_new = list(run), len(tables)
@@ -68,7 +69,7 @@ def _text(db: Database, part: Part, opening: Opening, of_events: bool) -> Table:
     lines = first_lines(part.path)
     layout = find_layout(lines, opening.named)
     lists = open_lists(db, part.label, part.path, lines, layout, opening) if of_events else None
-    return lists or open_delimited(db, part.label, part.path, layout)
+    return lists or open_delimited(db, part.label, part.path, layout, opening.is_trusting)
 
 
 def _parquet(db: Database, parts: list[Part]) -> Table:

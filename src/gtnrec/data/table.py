@@ -18,6 +18,7 @@ class Opening:
     usual_sheet: str | None = None  # preferred, if the workbook has it
     baskets: bool | None = None  # whether each line with no header is a basket; None lets the lines tell
     is_slice: bool = False
+    is_trusting: bool = False  # whether a large file may be taken as it is, for the caller to count its rows
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     encoding: str | None = None  # if it was text, and not Unicode
     baskets: bool = False  # whether each line was a basket
+    rows_to_check: int | None = None  # how many the query must give, if no one has counted them yet
 
     @staticmethod
     def of_scan(db: Database, label: str, scan: str) -> "Table":
