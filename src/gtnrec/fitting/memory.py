@@ -18,8 +18,8 @@ from gtnrec.state import ModelState, pack
 from gtnrec.training import cluster
 
 LIBRARIES = 500e6
-BYTES_A_PAIR = {"auto": 130, "audit": 330, "other": 110}
-AUDIT_BYTES_A_NODE = 3000
+BYTES_A_PAIR = {"auto": 130, "audit": 200, "other": 110}
+AUDIT_BYTES_A_NODE = 2000
 # Float32 tables of nodes × d alive at the peak of a step, and more for each layer.
 TABLES = {"gcmc": (12, 0), "ngcf": (8, 10), "dgcf": (10, 14), "multvae": (10, 0)}
 PLAIN_TABLES, SSL_TABLES = (7, 0), (14, 0)
