@@ -90,7 +90,7 @@ def test_what_is_written_once_holds_for_the_whole_order_but_a_lines_own_mark_doe
 
 def test_each_event_keeps_its_order_through_a_file_and_an_update(tmp_path):
     columns = "basket", "user", "item"
-    first = frame(("A1", 1, "a"), ("A1", 1, "b"), ("A2", 1, "c"), (None, 1, "d"), columns=columns)
+    first = frame(("A1", 1, "a"), ("A1", 1, "b"), ("A2", 1, "c"), ("(not set)", 1, "d"), columns=columns)
     gtnrec.fit(first, **POPULARITY).save(tmp_path / "m")
     model = gtnrec.update(gtnrec.load(tmp_path / "m"), frame(("A2", 1, "e"), columns=columns), quiet=True)
     a, b, c, d, e = model.log.order

@@ -143,6 +143,11 @@ def test_nested_records(read_file, tmp_path, form):
         assert events(read_file(in_cells.to_csv(index=False))[0]) == ROWS
 
 
+@pytest.mark.parametrize("cells", [("a|b", "a", "c"), ("a, b", "a", "c"), ("['a', 'b']", "['a']", "['c']")])
+def test_a_list_of_ids_written_in_one_cell(cells):
+    assert events(read_log(pd.DataFrame({"user": ["1", "2", "3"], "item_ids": cells}))[0]) == ROWS
+
+
 def test_lists_side_by_side_and_an_empty_list():
     table = pd.DataFrame(
         {"user": [1, 2], "item_ids": [["a", "b"], []], "timestamps": [[5, 6], []], "tags": [["x"] * 9] * 2}

@@ -5,6 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from logs import POPULARITY, events, frame
+from scipy import sparse
 
 import gtnrec
 from gtnrec.data.read import read_log
@@ -70,13 +71,21 @@ def test_a_doubt_about_the_first_rows_is_checked_on_all():
 
 
 def test_a_test_file_may_have_one_row_a_user():
-    model = gtnrec.fit(SHOP, **POPULARITY)
-    assert model.evaluate(frame(*((user, 100) for user in range(200))))["users"] == 200
+    for log in (SHOP, sparse.eye_array(5)):
+        model = gtnrec.fit(log, **POPULARITY)
+        assert model.evaluate(frame(*((user, 100) for user in range(200))))["users"] == 200
+
+
+def test_orders_do_not_stand_in_for_the_users_that_a_slice_lacks():
+    with pytest.raises(gtnrec.InputError, match="which is the user column"):
+        gtnrec.update(gtnrec.fit(SHOP, **POPULARITY), SHOP.drop(columns="customer_id"), quiet=True)
+    assert gtnrec.fit(SHOP, user_col="none", **POPULARITY).log.shape == (100, 17)
 
 
 def test_times_in_the_place_of_items_are_refused(read_file):
     with pytest.raises(gtnrec.InputError, match="holds times"):
         read_file("1,1700000001,50\n2,1700000500,51\n")
+    assert len(read_file("user,listing_id,note\n1,1700000001,\n2,1700000500,\n")[0]) == 2
 
 
 @pytest.mark.parametrize(

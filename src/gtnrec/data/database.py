@@ -75,7 +75,8 @@ def _cause(message: str) -> str:
     quoted_whole = max(map(len, rest), default=0) < 10_000  # a line of many megabytes is reported as split
     if quoted_whole and any(text.startswith("Expected Number of Columns") for text in rest):
         return (
-            f"line {line[1]} has more cells than the table has columns. Quote values that hold the delimiter."
+            f"line {line[1]} has more cells than the table has columns. Quote values that hold the "
+            "delimiter. If each line of a log is one basket, give --user-col none."
         )
     if any("unterminated quote" in text for text in rest):
         return f'line {line[1]} has a quote that is not closed. Inside quotes, write a quote as "".'

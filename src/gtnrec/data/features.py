@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gtnrec.data.columns import id_column
 from gtnrec.data.database import database, literal
 from gtnrec.data.ids import id_sql
+from gtnrec.data.lookup import id_column
 from gtnrec.data.parts import describe
 from gtnrec.data.reading import Reading
 from gtnrec.data.sources import open_table

@@ -19,10 +19,10 @@ _UNDONE = "(cancell?ed|refunded|returned|voided)"
 # For each role, patterns from the surest to the least sure. The first that matches any column decides.
 NAMES = {
     "user": (
-        f"{_USER}{_ID}|uid",
+        f"{_USER}{_ID}|uid|customeruserid",
         f"{_USER}s?",
         f"{_USER}(unique|pseudo|master|external){_ID}|(distinct|domainuser|fullvisitor)id",
-        f"username|({_USER}|billing|contact)?email(address)?",
+        f"username|({_USER}|customeruser|billing|contact)?email(address|billing)?",
         "(anonymous|device|cookie)id",
         "(user)?session(id)?",
     ),
@@ -39,13 +39,14 @@ NAMES = {
         f".*timestamp{_UNIT}",
     ),
     "order": (
-        "(order|invoice|receipt|transaction|basket|cart|amazonorder|salesorder)(id|uuid|key)",
-        "(order|invoice|receipt|transaction|basket|bill|ticket)(no|nr|num|number|code|ref)|incrementid",
-        "order|invoice|receipt|basket",
+        "(order|invoice|receipt|basket|amazonorder|salesorder)(id|uuid|key)",
+        "(order|invoice|receipt|basket|bill|ticket)(no|nr|num|number|code|ref)|incrementid",
+        f"(transaction|cart){_ID}",
+        "order|invoice|receipt|transaction|basket",
         f"(user|ga|domain)?session{_ID}?|visitid",
     ),
     "weight": ("weight",),
-    "quantity": ("(lineitem|order|item|product)?(quantity|qty)(ordered|purchased)?",),
+    "quantity": ("(lineitem|order|item|product)?(quantity|qty)(ordered|purchased|refund)?",),
     "price": ("(lineitem|unit|item|product)?price",),
     "rating": ("ratings?|stars",),
     "event": ("(event|action|behaviou?r|interaction)(type|name)?",),

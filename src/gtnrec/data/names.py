@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gtnrec.data.columns import id_column, locate, only
 from gtnrec.data.database import Database, database
 from gtnrec.data.headers import key, matching
 from gtnrec.data.ids import id_sql, text_sql
+from gtnrec.data.lookup import id_column, locate, only
 from gtnrec.data.parts import describe
 from gtnrec.data.reading import Reading
 from gtnrec.data.sources import open_table

@@ -40,7 +40,12 @@ def _with_parsed_cells(table: Table) -> Table:
     items, cells = matching("item", table.names), [f"c{n}" for n in range(len(table.names))]
     for n in items or range(len(cells)):
         values, cell = table.samples[n], cells[n]
-        if table.types[n] != "VARCHAR" or not values or not all(map(_NESTED.fullmatch, values)):
+        if table.types[n] != "VARCHAR" or not values:
+            continue
+        if not all(map(_NESTED.fullmatch, values)):
+            is_plural = items and re.search("(ids|skus|list)$", key(table.names[n]))
+            if is_plural and (mark := next((m for m in "|;, " if any(m in each for each in values)), None)):
+                cells[n] = f"list_transform(string_split(trim({cell}), '{mark}'), lambda id: trim(id))"
             continue
         if any(re.match(r'\[?\s*\{\s*"', value) for value in values):
             valid = f"CASE WHEN json_valid({cell}) THEN {cell} END"

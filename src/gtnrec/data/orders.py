@@ -3,9 +3,12 @@
 from gtnrec.data.database import Database
 from gtnrec.data.interactions import NO_ORDER
 
+_NO_ORDER = "(not set)", "-1", "NA", "NULL", "null"  # as analytics tools and databases write it
 
-def fill_order_ids(db: Database) -> None:
-    """Where order and user are written once, above rows that have only an item, fill the order down."""
+
+def complete_order_ids(db: Database) -> None:
+    """Empty the placeholders. Where order and user stand once, above rows with only an item, fill down."""
+    db.run(f"UPDATE raw SET order_id = NULL WHERE order_id::VARCHAR IN {_NO_ORDER}")
     if not db.row("FROM raw WHERE order_id IS NULL AND user_id IS NULL AND item_id IS NOT NULL LIMIT 1"):
         return
     is_written_once = (

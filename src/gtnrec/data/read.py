@@ -68,7 +68,7 @@ def _read_events(
         events, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
         summary = replace(summary, reading=Reading(event_weights=earlier.event_weights))
     else:
-        events, summary = _read_table(source, columns, earlier)
+        events, summary = _read_table(source, columns, earlier, is_first=known is None)
     if columns.item_names is not None:
         names = read_names(columns.item_names, events.items, summary.reading, columns.item_name_col)
         note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
@@ -78,7 +78,9 @@ def _read_events(
     return _without_stray_times(events, summary, known)
 
 
-def _read_table(source: Any, columns: Columns, earlier: Reading) -> tuple[Interactions, Summary]:
+def _read_table(
+    source: Any, columns: Columns, earlier: Reading, is_first: bool
+) -> tuple[Interactions, Summary]:
     named = [name for name in requested(columns).values() if name.lower() != "none"]
     opening = Opening(
         named + earlier.named,
@@ -87,13 +89,14 @@ def _read_table(source: Any, columns: Columns, earlier: Reading) -> tuple[Intera
         sheet=columns.sheet,
         usual_sheet=earlier.sheet,
         baskets=earlier.baskets or (columns.user_col or "").lower() == "none" or None,
-        is_slice=bool(earlier.options),
+        is_slice=not is_first,
     )
 
     def read(opening: Opening) -> tuple[Interactions, Summary]:
         with database(f"Cannot read {describe(source)}") as db:
             table = flattened(open_table(db, source, opening, of_events=True), named + earlier.named)
-            events, summary = read_events(table, choose_columns(table, columns, earlier), columns, earlier)
+            choice = choose_columns(table, columns, earlier, is_first)
+            events, summary = read_events(table, choice, columns, earlier, is_first)
         facts = {"named": named, "encoding": table.encoding, "sheet": columns.sheet, "baskets": table.baskets}
         return events, summary.remembering(**facts)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gtnrec.data.headers import EPOCH, all_like
+from gtnrec.data.headers import EPOCH, all_like, matching
 from gtnrec.data.ids import text_sql
 from gtnrec.data.placeholders import WORDS
 from gtnrec.data.summary import counted
@@ -91,7 +91,8 @@ class Sense:
         table, values = self.table, self.table.samples[column]
         others = [n for n in range(len(table.names)) if n != column]
         has_no_other_times = not any(all_like(table.samples[n], EPOCH, _ISO_DATE) for n in others)
-        may_be_shifted = not table.samples[-1] if table.headed else len(others) > 1
+        lacks_its_times = any(not table.samples[n] for n in matching("time", table.names))
+        may_be_shifted = lacks_its_times if table.headed else len(others) > 1
         is_narrow = len({value[:1] for value in values}) == 1 and values[0][:2] in (
             "13",
             "14",
