@@ -29,7 +29,7 @@ def main():
             )
             signals = stage.signals(trained)
             mixes = {"inner_product": Mix(vectors=1, vectors_by_norm=1)}
-            mixes["mix"] = calibrate(signals, holdout.thinned(4000), 2, 200)
+            mixes["mix"] = calibrate(signals, holdout.thinned(4000), effort.rounds, effort.steps)
             recalls = {
                 name: validate(mix.scorer(signals), holdout).means()["recall"] for name, mix in mixes.items()
             }

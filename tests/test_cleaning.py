@@ -7,6 +7,7 @@ from logs import SEED, TINY, events, held_out, pairs, promotions
 
 import gtnrec
 from gtnrec.data.shop import AISLES, generate_shop
+from gtnrec.fitting.calibration import SAFE
 
 pytestmark = pytest.mark.statistical
 
@@ -38,8 +39,11 @@ def test_noise_is_set_aside_and_stays_seen(cleaned):
     assert not pairs(cleaned.recommend(k=600)) & pairs(NOISY)
 
 
-def test_pairs_that_are_set_aside_still_count_as_popular(cleaned):
-    assert np.corrcoef(cleaned.scorer.bias, np.log(cleaned.log.item_degree + 0.5))[0, 1] ** 2 > 0.9999
+def test_pairs_that_are_set_aside_still_count_as_popular(monkeypatch):
+    monkeypatch.setattr("gtnrec.fitting.auto.calibrate", lambda *_: SAFE)  # which has a bias
+    model = gtnrec.fit(NOISY, **TINY)
+    assert set_aside(model)
+    assert np.corrcoef(model.scorer.bias, np.log(model.log.item_degree + 0.5))[0, 1] > 0.9999
 
 
 def test_validation_counts_every_held_out_pair(cleaned):

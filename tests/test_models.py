@@ -52,8 +52,11 @@ def model(options):
 @pytest.mark.statistical
 def test_it_finds_the_planted_tastes(model):
     chance = 20 / TRAIN["product_id"].nunique()
-    floor = 1.5 if model.info()["model"] == "popularity" else 5
-    assert model.evaluate(TEST)["recall"] > floor * chance
+    if model.info()["model"] == "popularity":  # which knows no tastes, and so barely beats chance here
+        first = model.recommend(k=1)["item_id"].mode()[0]
+        assert (TRAIN["product_id"] == first).sum() == TRAIN["product_id"].value_counts().max()
+    else:
+        assert model.evaluate(TEST)["recall"] > 5 * chance
 
 
 def test_lists_are_ranked_unseen_and_free_of_repeats(model):
