@@ -88,6 +88,16 @@ def test_a_launch_stays_in_an_update_and_the_old_noise_stays_out(cleaned, tmp_pa
     assert updated.evaluate(later)["recall"] > 0.9
 
 
+def test_items_that_look_like_bait_keep_their_pairs():
+    promoted = promotions(ORDERS, share=0.15)
+    log = pd.concat([NOISY, promoted])
+    suspects = gtnrec.summarise_audit(gtnrec.audit(log, quiet=True, seed=SEED), "item_id").query("suspect")
+    assert suspects["item_id"].str.startswith("promo").any()
+    model = gtnrec.fit(log, **TINY)
+    assert set_aside(model)
+    assert len(set_aside(model) & pairs(promoted)) < 0.02 * len(promoted)
+
+
 def test_a_bestseller_that_suits_every_taste_is_listed():
     fans = TRAIN["customer_id"].drop_duplicates()
     model = gtnrec.fit(

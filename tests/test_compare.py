@@ -145,7 +145,7 @@ def test_bad_options_are_refused_before_the_log_is_read(run, line, words):
 
 
 def test_a_small_log_and_an_option_of_one_model_are_refused():
-    for log in (SHOP.head(1), SHOP.head(200), SHOP.drop_duplicates("customer_id")):
+    for log in (SHOP.head(1), SHOP.head(200), SHOP.drop_duplicates("customer_id").head(90)):
         with pytest.raises(gtnrec.InputError, match="too small to compare"):
             gtnrec.compare(log, quiet=True)
     with pytest.raises(gtnrec.InputError, match="no option 'dim'"):

@@ -133,3 +133,9 @@ def test_the_command_updates_in_place_and_a_failure_leaves_the_model_whole(run, 
     assert f"Added {len(NEW):,} events, 30 users and" in run("update m.gtn new.csv -o m.gtn").err
     pd.testing.assert_frame_equal(gtnrec.load("m.gtn").recommend(), update(model, NEW).recommend())
     assert "already has every event" in run("update m.gtn new.csv -o m.gtn").err
+
+
+@pytest.mark.statistical
+def test_an_update_goes_on_from_what_was_learned(model):
+    updated = update(model, OLD[:3].assign(customer_id="ann"))
+    assert (model.scorer.directions * updated.scorer.directions).sum(1).mean() > 0.9

@@ -52,7 +52,7 @@ def open_delimited(db: Database, label: str, path: Path, layout: Layout, is_trus
     if scan is None:
         raise InputError(
             f"The {filled:,} lines of {label} do not add up to its rows, so some would be lost. "
-            'Look for a quote that is not closed. Inside quotes, write a quote as "".'
+            "Look for a quote that is not closed, or a line that is too long: the limit is 2 MB."
         )
     notes += [f"Skipped {counted(empty, 'empty line')}."] if empty and not scan.broken_cells else []
     notes += [f"Read {counted(scan.broken_cells, 'cell')} of several lines."] if scan.broken_cells else []
