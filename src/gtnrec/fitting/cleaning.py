@@ -67,7 +67,9 @@ def is_worth_cleaning(holdout: Holdout, judgement: Judgement, has_ease: bool) ->
         return False
 
     def values(trust: np.ndarray | None) -> np.ndarray:
-        scorer = Scorer.of(own_history(log, trust), len(log.items), neighbours=paths(log.trusting(trust)))
+        # Both get the whole log's degrees. Else the few pairs left of a bot would make strong links.
+        table = paths(log.trusting(trust), degrees_of=log)
+        scorer = Scorer.of(own_history(log, trust), len(log.items), neighbours=table)
         per_user = validate(scorer, holdout).per_user
         return per_user["recall"] + per_user["ndcg"]
 

@@ -21,9 +21,15 @@ EASE_BYTES_AN_ENTRY = 70  # for the blocks, and the tables of the ridges that ar
 LEAST_SIDE_SHARED = 2000
 
 
-def paths(log: Interactions, count: int = 100) -> Rows:
-    """The largest entries of `Di^-0.7 Rᵀ Du^-1 R Di^-0.3`: two-step walks, leaning to popular items."""
+def paths(log: Interactions, count: int = 100, degrees_of: Interactions | None = None) -> Rows:
+    """The largest entries of `Di^-0.7 Rᵀ Du^-1 R Di^-0.3`: two-step walks, leaning to popular items.
+
+    Di and Du come from the log `degrees_of`, if that is given.
+    """
     by_user, by_item, user_degree, item_degree = walks(log.edges, len(log.items))
+    if degrees_of is not None:
+        whole = degrees_of.edges.matrix(len(log.items))
+        user_degree, item_degree = whole.sum(1), whole.sum(0)
     left = by_item.value * item_degree[by_item.owners()] ** -0.7 / user_degree[by_item.column]
     right = by_user.value * item_degree[by_user.column] ** -0.3
     return largest_of_product(by_item.with_values(left), by_user.with_values(right), count)
