@@ -31,7 +31,7 @@ __all__ = [
 
 
 def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
-    """Fit a model to a log: a path, a pandas, Polars or Arrow table, or a SciPy matrix of users × items.
+    """Fit a model to a log: one path or several, a pandas, Polars or Arrow table, or a SciPy matrix.
 
     The keywords are the options of `gtnrec fit`. Unless `quiet`, it tells what it does on standard error.
     """
