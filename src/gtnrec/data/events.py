@@ -129,8 +129,7 @@ def _sorted_events(table: Table, roles: dict[str, int], values: list[str]) -> In
     db = table.db
     users, items = (number_ids(db, role, table.types[roles[role]]) for role in ("user", "item"))
     listed = "".join(f', "{name}"' for name in values)
-    # A relation is fetched by all threads, where a query's result would be by one.
-    found = db.connection.sql(f"""
+    found = db.run(f"""
         SELECT users.number AS "user", items.number AS item {listed}
         FROM events JOIN users ON user_id = users.id JOIN items ON item_id = items.id
         WHERE is_event ORDER BY ALL""").fetchnumpy()
