@@ -76,7 +76,7 @@ class Run(_Checked):
         choices=("auto", "softmax", "bpr"),
     )
     effort: str = option("normal", "How long the auto recipe works.", choices=("quick", "normal", "high"))
-    clean: bool | None = option(None, "Whether auto sets aside unreliable pairs. Default: unless quick.")
+    clean: bool | None = option(None, "Whether auto weighs down unreliable pairs. Default: unless quick.")
     seed: int = option(0, "The same seed gives the same model on the same device.", within=(0, 2**32 - 1))
     threads: int | None = option(None, "Cores to use. Default: all.", within=(1, 1024))
     device: str | None = option(None, "cpu, cuda or cuda:N. Default: cpu.")

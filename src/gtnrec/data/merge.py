@@ -75,10 +75,11 @@ def _joined(first: Interactions, second: Interactions, overlapping: bool) -> Int
     is_first = order < len(first)
     first_has_most = np.bincount(group, is_first) >= np.bincount(group, ~is_first)
     kept = is_first == first_has_most[group]
-    if events.time is not None:  # a later export shows a cancelled order in place of the purchase
+    # A later export shows a cancelled order in place of the purchase. With orders, `settle` sees to that.
+    if events.time is not None and events.order is None and second.is_negative.any():
         ordered = events.select(order)
         is_replaced = voided(ordered, events.time[order], ~is_first) & ~ordered.is_negative
-        kept = np.where(is_replaced & (ordered.order is None), ~is_first, kept)
+        kept = np.where(is_replaced, ~is_first, kept)
     return events.select(order[kept])
 
 

@@ -7,9 +7,6 @@ import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from statistics import mode
-
-import chardetng_py
 
 from gtnrec.data import limits
 from gtnrec.data.table import Opening
@@ -50,6 +47,10 @@ def first_lines(path: Path) -> list[str]:
 
 def _encoding(chunk: bytes, usual: str | None) -> str:
     """chardetng's answer for most of the lines that are not ASCII. `tld` makes it lean to Western text."""
+    from statistics import mode  # here, as every command that opens a model loads this file
+
+    import chardetng_py
+
     if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     lines = [line[:10_000] for line in chunk.splitlines() if not line.isascii()][:200] or [b"\xff"]
