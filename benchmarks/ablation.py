@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from common import FILES, files, parser, report
 
-from gtnrec.console import Voice
-from gtnrec.data.read import read_log
+from gtnrec.core.console import Console
+from gtnrec.io.logs.read import read_log
 from gtnrec.fitting.auto import prepare
-from gtnrec.fitting.calibration import calibrate, holdout_for, validate
-from gtnrec.fitting.efforts import EFFORTS, starting_settings
-from gtnrec.fitting.embedding import embed
-from gtnrec.fitting.entry import plan
+from gtnrec.fitting.fit_mix import calibrate, holdout_for, validate
+from gtnrec.fitting.defaults import EFFORTS, starting_settings
+from gtnrec.models.training.trainer import embed
+from gtnrec.fitting.fit import plan
 from gtnrec.ranking.mix import Mix
 
 
@@ -45,7 +45,7 @@ def main():
     logs = {name: files(data, name)[0] for name in FILES} | {"ml-timed": data / "ml-latest-small/ratings.csv"}
     for name in given.sets:
         log = read_log(logs[name])[0]
-        job = plan({"clean": False}, Voice(quiet=True))[1]
+        job = plan({"clean": False}, Console(quiet=True))[1]
         holdout = holdout_for(log, 0)
         stage = prepare(holdout, job, effort)[0]
         settings = starting_settings(log, effort)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from common import files, parser, report
 
-from gtnrec.console import Voice
-from gtnrec.data.noise import add_noise
-from gtnrec.data.read import read_log
+from gtnrec.core.console import Console
+from gtnrec.evaluation.noise import add_noise
+from gtnrec.io.logs.read import read_log
 from gtnrec.fitting.auto import prepare
-from gtnrec.fitting.calibration import calibrate, holdout_for, validate
-from gtnrec.fitting.efforts import EFFORTS, starting_settings
-from gtnrec.fitting.embedding import embed
-from gtnrec.fitting.entry import plan
+from gtnrec.fitting.fit_mix import calibrate, holdout_for, validate
+from gtnrec.fitting.defaults import EFFORTS, starting_settings
+from gtnrec.models.training.trainer import embed
+from gtnrec.fitting.fit import plan
 from gtnrec.ranking.mix import Mix
 
 LAMBDAS = 4.0, 0.1, 0.03, 0.01, 0.003
@@ -19,7 +19,7 @@ LAMBDAS = 4.0, 0.1, 0.03, 0.01, 0.003
 
 def main():
     clean = holdout_for(read_log(files(parser(__doc__).parse_args().data, "gowalla")[0])[0], 0, 16_000)
-    job, effort = plan({"clean": False}, Voice(quiet=True))[1], EFFORTS["normal"]
+    job, effort = plan({"clean": False}, Console(quiet=True))[1], EFFORTS["normal"]
     for kind, share in (("uniform", 0), ("uniform", 0.3), ("popular", 0.3)):
         holdout = replace(clean, train=add_noise(clean.train, kind, share)[0])
         stage = prepare(holdout, job, effort)[0]

@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import gtnrec
-from gtnrec import threads
-from gtnrec.console import Voice
-from gtnrec.data.read import read_log
+from gtnrec.core import threads
+from gtnrec.core.console import Console
+from gtnrec.io.logs.read import read_log
 from gtnrec.evaluation.holdout import Holdout
 
 FILES = {
@@ -94,9 +94,9 @@ def accuracy(model, test):
 
 def fit(log, **options):
     """`gtnrec.fit` for a log that has been read already."""
-    from gtnrec.fitting.entry import fit_log, plan
+    from gtnrec.fitting.fit import fit_log, plan
 
-    return fit_log(log, plan(options, Voice(quiet=True))[1])
+    return fit_log(log, plan(options, Console(quiet=True))[1])
 
 
 def scorer_accuracy(scorer, train, test):

@@ -7,9 +7,9 @@ import pandas as pd
 from common import files, fit, parser, report, scorer_accuracy
 
 import gtnrec
-from gtnrec.data.noise import KINDS, add_noise
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop
+from gtnrec.evaluation.noise import KINDS, add_noise
+from gtnrec.io.logs.read import read_log
+from gtnrec.evaluation.shop import generate_shop
 
 STRAY_SHARE = 1e-4
 STRAYS = {

@@ -22,7 +22,7 @@ from scaling import generate
 from scipy import sparse
 
 import gtnrec
-from gtnrec import threads
+from gtnrec.core import threads
 
 SIZES = {"small": 100_000, "large": 1_000_000}
 NEW_SHARE = 0.05

@@ -11,19 +11,19 @@ from torch_geometric.nn import LightGCN
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
-from gtnrec.console import Voice
-from gtnrec.fitting.embedding import Order, untrained
-from gtnrec.fitting.entry import plan
-from gtnrec.fitting.recipes import BPR
-from gtnrec.training.loop import AdamW, Bpr
-from gtnrec.training.shard import Shard
+from gtnrec.core.console import Console
+from gtnrec.models.training.trainer import Order, untrained
+from gtnrec.fitting.fit import plan
+from gtnrec.models.specs import BPR
+from gtnrec.models.training.loop import AdamW, Bpr
+from gtnrec.models.training.shard import Shard
 
 BATCH = 2048
 
 
 def ours(matrix):
     settings = replace(BPR, dim=64, batch_size=BATCH, bpr_negatives=1, lr=1e-3)
-    model = untrained(Order("lightgcn", matrix, settings, plan({}, Voice(quiet=True))[1]))
+    model = untrained(Order("lightgcn", matrix, settings, plan({}, Console(quiet=True))[1]))
     batches, optimiser = Bpr(model, Shard()).epoch(0), AdamW(model, settings)
     return lambda: (next(batches), optimiser.step(settings.lr))
 

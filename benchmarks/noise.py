@@ -6,12 +6,12 @@ import numpy as np
 from common import FILES, files, fit, parser, report, scorer_accuracy, yardstick_als
 from sklearn.metrics import roc_auc_score
 
-from gtnrec.auditing import audit_log
-from gtnrec.console import Voice
-from gtnrec.data.noise import KINDS, add_noise
-from gtnrec.data.read import read_log
-from gtnrec.fitting.als import fit_als
-from gtnrec.fitting.entry import plan
+from gtnrec.auditing.run import audit_log
+from gtnrec.core.console import Console
+from gtnrec.evaluation.noise import KINDS, add_noise
+from gtnrec.io.logs.read import read_log
+from gtnrec.comparison.als import fit_als
+from gtnrec.fitting.fit import plan
 from gtnrec.ranking.scorer import Scorer
 
 MODELS = {
@@ -49,7 +49,7 @@ def main():
     arguments.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     arguments.add_argument("--models", nargs="*", choices=[*MODELS, "als"], default=[*MODELS, "als"])
     given = arguments.parse_args()
-    job = plan({}, Voice(quiet=True))[1]
+    job = plan({}, Console(quiet=True))[1]
     for name in given.sets:
         clean, test = (read_log(path)[0] for path in files(given.data, name))
         for share in given.shares:
@@ -64,7 +64,7 @@ def main():
                         scorer = fitted.scorer
                     row[model] = scorer_accuracy(scorer, log, test)["recall"]
                     if model == "default":
-                        row["set_aside"] = fitted.record["set_aside"] / len(added)
+                        row["set_aside"] = fitted.info()["set_aside"] / len(added)
                 report(data=name, kind=kind if share else "none", share=share, **row)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from common import report
 
 import gtnrec
-from gtnrec.data.shop import generate_shop
+from gtnrec.evaluation.shop import generate_shop
 
 
 def start(folder, *arguments):

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 from common import median_seconds, report
 
-from gtnrec.data.read import read_log
+from gtnrec.io.logs.read import read_log
 
 EVENTS = """SELECT row // 5 AS "order", hash(row // 5) % 500000 AS customer,
                    (pow(hash(row + 7) % 100000 / 100000, 3) * 50000)::BIGINT AS product,

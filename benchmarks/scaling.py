@@ -10,9 +10,9 @@ import pandas as pd
 from common import command, report
 
 import gtnrec
-from gtnrec.console import Voice
+from gtnrec.core.console import Console
 from gtnrec.fitting.baselines import popularity
-from gtnrec.fitting.entry import plan
+from gtnrec.fitting.fit import plan
 from gtnrec.fitting.memory import estimate
 from gtnrec.recommender import Recommender
 
@@ -62,7 +62,7 @@ def main():
             took, memory = command("fit", log, "-o", saved, "--effort", given.effort)
             model = gtnrec.load(saved)
             popular = Recommender(model.log, popularity(model.log), model.record)
-            estimated = sum(estimate(model.log, plan({"effort": given.effort}, Voice())[1])) / 1e9
+            estimated = sum(estimate(model.log, plan({"effort": given.effort}, Console())[1])) / 1e9
             report(
                 millions=millions,
                 effort=given.effort,

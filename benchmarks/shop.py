@@ -8,7 +8,7 @@ import pandas as pd
 from common import accuracy, command, files, fit, parser, report
 
 import gtnrec
-from gtnrec.data.read import read_log
+from gtnrec.io.logs.read import read_log
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.ranking.scorer import Lists, Scorer
 

@@ -1,11 +1,14 @@
 """Small logs that several test files use."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gtnrec.data.shop import generate_shop
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.fitting import auto
+from gtnrec.models.specs import MODELS
 
 # `make test-seeds` runs the statistical tests with 20 values of this, for logs and fits alike.
 SEED = int(os.environ.get("GTNREC_TEST_SEED", "0"))
@@ -49,3 +52,17 @@ def times(log):
 
 def assert_same_lists(model, other, **how):
     pd.testing.assert_frame_equal(model.recommend(**how), other.recommend(**how), check_exact=True)
+
+
+def shrink_recipe(patch, recipe, **settings):
+    """Make a recipe small for every model that has it."""
+    for name, spec in MODELS.items():
+        if spec.recipes.get(recipe):
+            recipes = spec.recipes | {recipe: replace(spec.recipes[recipe], **settings)}
+            patch.setitem(MODELS, name, replace(spec, recipes=recipes))
+
+
+def fix_mix(patch, mix):
+    """Make the auto recipe take this mix, whatever validation says."""
+    fit_mix = auto.fit_mix
+    patch.setattr(auto, "fit_mix", lambda *given: (mix, fit_mix(*given)[1]))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import gtnrec
 from gtnrec.adapters.implicit import GTN
-from gtnrec.data.read import read_log
+from gtnrec.io.logs.read import read_log
 
 LOG = read_log(shop_split()[0])[0]
 TRAIN, TEST = train_test_split(sparse.csr_matrix((np.ones(len(LOG)), (LOG.user, LOG.item))), random_state=0)

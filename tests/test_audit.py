@@ -7,16 +7,16 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import gtnrec
-from gtnrec.data.noise import KINDS, add_noise
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop, with_planted_noise
+from gtnrec.auditing import evidence
+from gtnrec.auditing.assess import assess
+from gtnrec.auditing.evidence import trend_weight
+from gtnrec.core.arrays import unit
+from gtnrec.core.rows import Rows
+from gtnrec.evaluation.noise import KINDS, add_noise
+from gtnrec.evaluation.shop import generate_shop, with_planted_noise
+from gtnrec.io.logs.read import read_log
 from gtnrec.kernels import reference
 from gtnrec.kernels.graph import Graph
-from gtnrec.ranking.scorer import unit
-from gtnrec.reliability import evidence
-from gtnrec.reliability.assess import assess
-from gtnrec.reliability.trend_weight import trend_weight
-from gtnrec.rows import Rows
 
 ORDERS = generate_shop(1500, SEED)
 DENSE = (np.random.default_rng(0).random((25, 18)) < 0.3).astype(np.float32)

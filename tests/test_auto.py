@@ -7,11 +7,12 @@ from logs import SEED, TINY, frame, shop_split
 from scipy import sparse
 
 import gtnrec
-from gtnrec.console import Voice
-from gtnrec.fitting import efforts
-from gtnrec.fitting.entry import plan
+from gtnrec.fitting import defaults
 from gtnrec.fitting.search import search
-from gtnrec.settings import Training
+from gtnrec.models.recipes import Training
+from gtnrec.models.specs import MODELS
+from gtnrec.models.training.trainer import Trainer
+from gtnrec.settings import FitOptions
 
 TRAIN, TEST = shop_split()
 
@@ -70,18 +71,18 @@ def test_a_purchase_pulls_harder_than_a_view():
 
 @pytest.mark.statistical
 def test_high_effort_is_reproducible(monkeypatch):
-    monkeypatch.setitem(efforts.EFFORTS, "high", replace(efforts.EFFORTS["high"], trials=3, rounds=1))
+    monkeypatch.setitem(defaults.EFFORTS, "high", replace(defaults.EFFORTS["high"], trials=3, rounds=1))
     first, second = (gtnrec.fit(TRAIN, effort="high", **TINY) for _ in range(2))
     pd.testing.assert_frame_equal(first.recommend(), second.recommend(), check_exact=True)
     assert first.evaluate(TEST)["recall"] > 0.25
 
 
 def test_the_search_climbs_leaves_given_settings_and_ignores_tiny_gains():
-    job, start = plan({"layers": 2}, Voice(quiet=True))[1], Training(layers=2)
-    best = search(start, job, 20, lambda settings: 1 / settings.lam + settings.layers)
+    given, start = (FitOptions(layers=2), Trainer(MODELS["gtn"])), Training(layers=2)
+    best = search(start, *given, 20, lambda settings: 1 / settings.lam + settings.layers)
     assert best.lam < 0.1
     assert best.layers == 2
-    assert search(start, job, 8, lambda settings: 1 + 1e-5 / settings.lam) == start
+    assert search(start, *given, 8, lambda settings: 1 + 1e-5 / settings.lam) == start
 
 
 def test_hubs_and_single_rows_fit():

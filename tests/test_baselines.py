@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from gtnrec.kernels import reference
 from gtnrec.kernels.graph import Graph
-from gtnrec.models import MODELS
 from gtnrec.models.draws import Draws
+from gtnrec.models.recipes import Training
+from gtnrec.models.specs import MODELS
 from gtnrec.nn.intents import IntentEdges
-from gtnrec.settings import Training
 
 USERS, ITEMS = 9, 13
 EDGES = sparse.random_array((USERS, ITEMS), density=0.3, rng=0) + sparse.eye_array(USERS, ITEMS)
@@ -26,9 +26,11 @@ def random(*shape, seed=0):
 
 def make(name, dim=8, layers=2):
     settings = Training(dim=dim, layers=layers, dropout=0.3)
-    return MODELS[name](
-        Graph(EDGES), settings, random(USERS + ITEMS, dim), Draws(0, torch.device("cpu"))
-    ).eval()
+    return (
+        MODELS[name]
+        .network_class()(Graph(EDGES), settings, random(USERS + ITEMS, dim), Draws(0, torch.device("cpu")))
+        .eval()
+    )
 
 
 def symmetric(adjacency):

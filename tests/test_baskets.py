@@ -1,19 +1,20 @@
 """Baskets, fallbacks, repeats, reasons and exported vectors."""
 
 import io
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from logs import TINY, frame, shop_split
+from logs import TINY, fix_mix, frame, shop_split
 
 import gtnrec
-from gtnrec.data.shop import generate_shop
-from gtnrec.rows import Rows
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.ranking.mix import Mix
 
 TRAIN, TEST = shop_split()
 OUT = sorted(set(TEST["customer_id"]))[:60]
+ORDERS = generate_shop(400)
+TIMED = pd.concat([ORDERS, ORDERS[::4], ORDERS[::8]]).assign(weight=lambda log: 1 + log.index % 3)
 KINDS = {
     "auto": TINY,
     "softmax": TINY | {"recipe": "softmax"},
@@ -31,17 +32,13 @@ def model(request):
 @pytest.fixture(scope="module")
 def timed():
     """With times, weights and repeats, and with every signal switched on."""
-    from gtnrec.ranking.links import paths
-    from gtnrec.ranking.mix import Mix
-    from gtnrec.ranking.signals import Clock, Signals
-
-    orders = generate_shop(150)
-    orders = pd.concat([orders, orders[::4], orders[::8]]).assign(weight=lambda log: 1 + log.index % 3)
-    model = gtnrec.fit(orders, **TINY, clean=False)
-    mix, clock = Mix(*[0.3] * 6, 0.0, *[0.2] * 6), Clock(*[float(np.ptp(model.log.time)) / 8] * 2)
-    vectors = model.scorer.user_vectors, model.scorer.item_vectors
-    scorer = mix.scorer(Signals.of(model.log, model.log.edges, *vectors, {"paths": paths(model.log)}, clock))
-    return replace(model, scorer=scorer, record=model.record | {"mix": vars(mix), "clock": vars(clock)})
+    whole_and_recent = {"whole": 0.3, "recent": 0.2}
+    powers = {"popularity": 0.3, "trend": 0.2, "activity": 0.2}
+    weights = {name: {name: 0.2} for name in ("norm", "popularity", "trend")}
+    weights |= dict.fromkeys(("vectors", "paths", "ease"), whole_and_recent)
+    with pytest.MonkeyPatch.context() as patch:
+        fix_mix(patch, Mix(weights, dict.fromkeys(("vectors", "paths", "ease"), powers), 2.0))
+        return gtnrec.fit(TIMED, **TINY, clean=False)
 
 
 def items_of(log, user):
@@ -80,25 +77,31 @@ def test_order_repeats_and_unknown_items_do_not_change_a_basket(model):
     pd.testing.assert_frame_equal(model.recommend(["C0300"], basket=["?"]), model.recommend(["C0300"]))
 
 
-def test_a_history_with_nothing_added_gives_back_what_fit_stored(timed):
-    users = np.arange(150)
-    rebuilt, stored = timed.ranker.profiles.queries(users, Rows.empty(150)), timed.scorer.queries(users)
-    np.testing.assert_allclose(rebuilt.vectors, stored.vectors, atol=1e-5)
-    np.testing.assert_allclose(rebuilt.history.value, stored.history.value, atol=1e-5)
+@pytest.mark.parametrize("include_seen", [False, True])
+def test_a_users_own_history_as_a_basket_scores_as_that_user_does(timed, include_seen):
+    guests = TIMED.assign(customer_id="guest " + TIMED["customer_id"]).sample(frac=1, random_state=0)
+    from_baskets = timed.recommend(k=600, baskets=guests, include_seen=include_seen)
+    from_baskets["user_id"] = from_baskets["user_id"].str.removeprefix("guest ")
+    stored = timed.recommend(k=600, include_seen=include_seen)
+    both = stored.merge(from_baskets, on=["user_id", "item_id"])
+    assert len(both) == len(stored) == len(from_baskets)
+    np.testing.assert_allclose(both["score_x"], both["score_y"], atol=1e-4)
 
 
-def test_a_user_with_a_vector_and_no_history_is_served_from_it():
-    from scipy import sparse
-
-    model = gtnrec.fit(
-        sparse.csr_array([[1, 1, 0], [0, 1, 1], [0, 0, 0], [0, 0, 0]]), recipe="softmax", **TINY
-    )
-    model.scorer.user_vectors[2] = model.scorer.item_vectors[0]
-    lists = model.recommend([2, 3], k=1)
-    assert lists["fallback"].tolist() == [False, True]
-    assert lists["score"][0] == pytest.approx(
-        (model.scorer.item_vectors @ model.scorer.item_vectors[0]).max()
-    )
+def test_a_table_of_baskets_gives_each_user_what_their_basket_alone_does(run, timed):
+    a, b, c = timed.log.items.ids[[3, 40, 77]]
+    table = frame(("C0100", a), ("new", b), ("C0100", c), ("new", "?"), ("lost", "?"))
+    lists = timed.recommend(["C0100", "C0001", "new", "lost"], k=3, baskets=table)
+    for user, basket in (("C0100", [a, c]), ("C0001", None), ("new", [b]), ("lost", None)):
+        own, alone = lists[lists["user_id"] == user], timed.recommend([user], k=3, basket=basket)
+        assert own["item_id"].tolist() == alone["item_id"].tolist()
+        assert own["fallback"].all() == (user == "lost")
+    timed.save("m.gtn")
+    table.to_csv("baskets.csv", index=False)
+    lists = pd.read_csv(io.StringIO(run("recommend m.gtn --baskets baskets.csv -k 1").out))
+    assert set(lists["user_id"]) == {"C0100", "new", "lost"}
+    assert timed.evaluate(lists[["user_id", "item_id"]], k=1, baskets=table)["recall"] == 1
+    assert "not both" in run(f"recommend m.gtn --baskets baskets.csv --basket {a}", status=2).err
 
 
 def test_the_fallback_is_popular_or_trending():
@@ -137,10 +140,6 @@ def check_parts_add_up(model):
             assert parts["contribution"].is_monotonic_decreasing
 
 
-def test_the_parts_of_a_score_add_up(model):
-    check_parts_add_up(model)
-
-
 def test_every_signal_has_its_parts(timed):
     check_parts_add_up(timed)
     item = timed.recommend(["C0100"], k=1, include_seen=True)["item_id"][0]
@@ -163,7 +162,7 @@ def test_the_first_reason_is_the_item_that_goes_with_it():
 
 
 def test_exported_vectors_give_the_score_without_its_item_to_item_term(model, tmp_path):
-    if model.record["model"] == "ease":
+    if model.info()["model"] == "ease":
         with pytest.raises(gtnrec.InputError, match="no vectors"):
             model.export(tmp_path / "out")
         return
@@ -173,7 +172,7 @@ def test_exported_vectors_give_the_score_without_its_item_to_item_term(model, tm
     product = users.set_index("user_id")["vector"][user] @ items.set_index("item_id")["vector"][item]
     links = model.explain(user, item).query("signal == 'item_to_item'")["contribution"].sum()
     assert product == pytest.approx(score - links, abs=1e-5)
-    assert ("whole score" in statement) == (model.record["recipe"] != "auto")
+    assert ("whole score" in statement) == (model.info()["recipe"] != "auto")
     assert (tmp_path / "out" / "about-vectors.txt").read_text().strip() == statement
 
 

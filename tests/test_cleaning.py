@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from logs import SEED, TINY, events, held_out, pairs, promotions
+from logs import SEED, TINY, events, fix_mix, held_out, pairs, promotions
 
 import gtnrec
-from gtnrec.data.shop import AISLES, generate_shop
-from gtnrec.fitting.calibration import SAFE
+from gtnrec.evaluation.shop import AISLES, generate_shop
+from gtnrec.ranking.mix import Mix
 
 pytestmark = pytest.mark.statistical
 
@@ -29,7 +29,7 @@ def cleaned():
 
 
 def set_aside(model):
-    return set(events(model.log.select_edges(model.trust < 0.2)))
+    return set(events(model.log.select_edges(model.state.trust < 0.2)))
 
 
 def test_noise_is_set_aside_and_stays_seen(cleaned):
@@ -40,10 +40,10 @@ def test_noise_is_set_aside_and_stays_seen(cleaned):
 
 
 def test_pairs_that_are_set_aside_still_count_as_popular(monkeypatch):
-    monkeypatch.setattr("gtnrec.fitting.auto.calibrate", lambda *_: SAFE)  # which has a bias
+    fix_mix(monkeypatch, Mix({"paths": {"whole": 1.0}, "popularity": {"popularity": 0.1}}))
     model = gtnrec.fit(NOISY, **TINY)
     assert set_aside(model)
-    assert np.corrcoef(model.scorer.bias, np.log(model.log.item_degree + 0.5))[0, 1] > 0.9999
+    assert np.corrcoef(model.ranker.scorer.bias, np.log(model.log.item_degree + 0.5))[0, 1] > 0.9999
 
 
 def test_validation_counts_every_held_out_pair(cleaned):
@@ -57,7 +57,7 @@ def test_validation_counts_every_held_out_pair(cleaned):
 
 def test_a_user_whose_pairs_all_look_random_gets_a_list_from_them(cleaned):
     owners = cleaned.log.users.ids[cleaned.log.edge_user]
-    trust = pd.Series(cleaned.trust).groupby(owners).mean().nsmallest(20)
+    trust = pd.Series(cleaned.state.trust).groupby(owners).mean().nsmallest(20)
     users = trust.index.tolist()
     assert trust.max() < 0.25
     lists = cleaned.recommend(users, k=10)
@@ -73,7 +73,7 @@ def test_promotions_are_listed_as_they_are_without_cleaning(log):
     default, uncleaned = (
         gtnrec.fit(pd.concat([log, promoted]), clean=clean, **TINY) for clean in (None, False)
     )
-    assert default.trust is None or len(set_aside(default) & pairs(promoted)) < 0.02 * len(promoted)
+    assert default.state.trust is None or len(set_aside(default) & pairs(promoted)) < 0.02 * len(promoted)
     assert default.evaluate(later)["recall"] > 0.9
     test = pd.concat([TEST, later])
     assert default.evaluate(test)["recall"] > 0.95 * uncleaned.evaluate(test)["recall"]

@@ -9,7 +9,7 @@ import pytest
 from logs import SEED, TINY, frame, shop_split
 
 import gtnrec
-from gtnrec.data.shop import AISLES, generate_shop
+from gtnrec.evaluation.shop import AISLES, generate_shop
 
 TRAIN, TEST = shop_split()
 
@@ -112,10 +112,11 @@ def test_the_demo_recommends_from_the_aisles_that_a_customer_buys_in(run, monkey
 def test_compilation_is_told_of_and_happens_once(tmp_path):
     script = """
 import numpy as np
-from gtnrec.console import Voice
+from gtnrec.core.console import Console
 from gtnrec.kernels.cpu import pairs, runtime
-with runtime.compile_notices(Voice()):
-    pairs.dots(np.ones((2, 2), "f4"), np.zeros(1, int), np.ones(1, int))
+with runtime.compile_notices(Console()):
+    table = np.ones((2, 2), "f4")
+    pairs.dots(table, np.zeros(1, int), table, np.ones(1, int))
 """
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True, "check": True}
     first, second = (subprocess.run([sys.executable, "-c", script], **options).stderr for _ in range(2))

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from logs import SEED
+from logs import SEED, shrink_recipe
 from scipy import stats
 
 import gtnrec
-from gtnrec import comparison
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop
+from gtnrec.comparison.result import tabulate
 from gtnrec.evaluation.holdout import Holdout, Scores
-from gtnrec.fitting import baselines, recipes
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.fitting.fit import fit_log
+from gtnrec.io.logs.read import read_log
+from gtnrec.settings import FitOptions
 
 SHOP = generate_shop(200, SEED)
 SHOP["customer_id"] = "<b>" + SHOP["customer_id"]
@@ -25,8 +26,8 @@ NAMES = ["GTN (default)", "GTN (plain)", "LightGCN (softmax)", "EASE", "Populari
 @pytest.fixture(scope="module", autouse=True)
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(recipes, "SOFTMAX", replace(recipes.SOFTMAX, dim=32, epochs=4))
-        patch.setattr("gtnrec.fitting.als.FACTORS", 32)
+        shrink_recipe(patch, "softmax", dim=32, epochs=4)
+        patch.setattr("gtnrec.comparison.als.FACTORS", 32)
         yield
 
 
@@ -49,7 +50,7 @@ def held_out():
 
 def table_of(recalls):
     scores = {name: Scores({"recall": values, "ndcg": values**2}, {}) for name, values in recalls.items()}
-    return comparison.tabulate(scores, dict.fromkeys(scores, 1.0))
+    return tabulate(scores, dict.fromkeys(scores, 1.0))
 
 
 def test_intervals_match_scipy():
@@ -89,8 +90,8 @@ def test_every_model_beats_popularity_on_a_shop_of_hobbies(result):
 
 
 def test_a_row_is_what_fit_and_evaluate_give_on_the_training_part(result):
-    job = comparison.plan({"effort": "quick"}, comparison.Voice(quiet=True))[1]
-    expected = comparison.fit_log(HOLDOUT.train, job).evaluate(held_out())
+    options = FitOptions(recipe="auto", effort="quick", quiet=True)
+    expected = gtnrec.Recommender(fit_log(HOLDOUT.train, options)).evaluate(held_out())
     for name in ("recall", "ndcg", "coverage", "mean_popularity"):
         assert result.table.loc[0, name] == pytest.approx(expected[name])
 
@@ -108,7 +109,7 @@ def test_samples_show_the_newest_history_and_mark_only_held_out_items(result):
 
 def test_the_command_prints_csv_and_says_what_is_missing(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "implicit", None)
-    monkeypatch.setattr(baselines, "EASE_MOST", 100)
+    monkeypatch.setattr("gtnrec.signals.ease.PLAIN_SIDE", 100)
     told = run("log.csv -o report.html -k 5 --effort quick --threads 1 --time-col none")
     assert list(pd.read_csv(io.StringIO(told.out))["model"]) == NAMES[:-1]
     page = (tmp_path / "report.html").read_text("utf-8")

@@ -8,13 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
+from logs import shrink_recipe
 from scipy import sparse
 
 import gtnrec
 from gtnrec.cli import app
-from gtnrec.data.shop import generate_shop
-from gtnrec.fitting import efforts, recipes
-from gtnrec.settings import Columns, Extras, Run, Training, options
+from gtnrec.core.arguments import options
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.fitting import defaults
+from gtnrec.models.recipes import Training
+from gtnrec.settings import FitArguments
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -28,12 +31,12 @@ def blocks(page):
 
 @pytest.fixture
 def shop(run, monkeypatch):
-    normal = efforts.EFFORTS["normal"]
+    normal = defaults.EFFORTS["normal"]
     monkeypatch.setitem(
-        efforts.EFFORTS, "normal", replace(normal, training=Training(dim=16, epochs=2), steps=3)
+        defaults.EFFORTS, "normal", replace(normal, training=Training(dim=16, epochs=2), steps=3)
     )
-    monkeypatch.setattr(recipes, "SOFTMAX", replace(recipes.SOFTMAX, dim=16, epochs=2))
-    monkeypatch.setattr("gtnrec.fitting.als.FACTORS", 8)
+    shrink_recipe(monkeypatch, "softmax", dim=16, epochs=2)
+    monkeypatch.setattr("gtnrec.comparison.als.FACTORS", 8)
     orders = generate_shop(150)
     items = dict(zip(orders["product_id"].unique(), ["85123A", "22423", "22699", "23439"], strict=False))
     orders = orders.replace({"product_id": items, "customer_id": {orders["customer_id"].iloc[-1]: "17850"}})
@@ -78,11 +81,7 @@ def test_the_examples_run(run, shop, page):
 
 def test_the_manual_names_every_command_and_option():
     manual = "".join(PAGES.values())
-    names = [
-        f"--{each.name.replace('_', '-')}"
-        for group in (Columns, Run, Training, Extras)
-        for each in options(group)
-    ]
+    names = [f"--{each.name.replace('_', '-')}" for each in options(FitArguments) if each.kw_only]
     names += [f"gtnrec {name}" for name in typer.main.get_command(app).commands]
     assert [name for name in names if name not in manual] == []
 

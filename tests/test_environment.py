@@ -21,8 +21,7 @@ from logs import POPULARITY, TINY, assert_same_lists, shop_split
 from scipy import sparse
 
 import gtnrec
-from gtnrec import threads
-from gtnrec.fitting import memory
+from gtnrec.core import memory, threads
 
 ROOT = Path(__file__).parents[1]
 TRAIN, TEST = shop_split(150)
@@ -58,9 +57,9 @@ def test_a_changed_helper_is_compiled_into_the_kernels_of_other_files(tmp_path):
     script = """
 import numpy as np
 from gtnrec.kernels.cpu.links import product_at
-from gtnrec.rows import Rows
+from gtnrec.core.rows import Rows
 one = Rows.of_pairs(np.zeros(1), np.zeros(1, int), 1)
-print(product_at(one, one, np.zeros((1, 1), "i4"), 1).item())
+print(product_at(one, one, one, 1).item())
 """
     assert python(script, cwd=tmp_path).stdout == "1.0\n"
     helper = tmp_path / "gtnrec/kernels/cpu/topk.py"
@@ -100,7 +99,7 @@ def test_a_containers_limits_are_obeyed(monkeypatch):
 def test_every_command_checks_its_memory_first(monkeypatch):
     model = gtnrec.fit(TRAIN, **TINY)
     monkeypatch.setattr(memory, "ceiling", lambda: 2e9)
-    with pytest.raises(gtnrec.InputError, match=r"fit needs about 2\.\d GB.*--model"):
+    with pytest.raises(gtnrec.InputError, match=r"fit needs about 2\.\d GB.*default model"):
         gtnrec.fit(sparse.eye(15_000), model="ease", quiet=True)
     monkeypatch.setattr(memory, "ceiling", lambda: memory.LIBRARIES)
     for work, call in {
@@ -174,7 +173,7 @@ def test_a_flag_that_is_text_is_refused_by_name():
 
 def test_torch_running_out_of_memory_is_one_message(run, monkeypatch):
     TRAIN.to_csv("log.csv", index=False)
-    monkeypatch.setattr("gtnrec.fitting.embedding.untrained", lambda order: torch.empty(2**50))
+    monkeypatch.setattr("gtnrec.models.training.trainer.Task.untrained", lambda task: torch.empty(2**50))
     assert run("fit log.csv -o m.gtn --quiet", status=1).err.startswith("Error: Out of memory.")
 
 

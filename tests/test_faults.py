@@ -16,7 +16,7 @@ from logs import TINY, shop_split
 from scipy import sparse
 
 import gtnrec
-from gtnrec.data import limits
+from gtnrec.io.tables import limits
 
 TRAIN, TEST = shop_split(100)
 
@@ -135,12 +135,12 @@ def sparse_file(start):
 )
 def test_input_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path, write, cause):
     write(tmp_path / "log")
-    script = "import sys, gtnrec.data.read as r; r.read_log(sys.argv[1])"
+    script = "import sys, gtnrec.io.logs.read as r; r.read_log(sys.argv[1])"
     with start(
         "-c", script, tmp_path / "log", preexec_fn=capped(resource.RLIMIT_DATA, 1500 * 10**6)
     ) as process:
         last = process.stderr.read().splitlines()[-1]
-    assert last.startswith("gtnrec.errors.InputError")
+    assert last.startswith("gtnrec.core.errors.InputError")
     assert cause in last
 
 

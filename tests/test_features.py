@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from logs import SEED, pairs
+from logs import SEED, fix_mix, pairs
 
 import gtnrec
-from gtnrec.data.features import read_features
-from gtnrec.data.reading import Reading
+from gtnrec.io.logs.features import read_features
+from gtnrec.io.logs.reading import Reading
 from gtnrec.ranking.mix import Mix
 
 TASTES, USERS, ITEMS = 6, 300, 120
@@ -63,9 +63,8 @@ def test_a_user_with_no_interactions_gets_items_of_their_taste():
 
 @pytest.mark.statistical
 def test_new_users_get_their_own_lists_where_the_mix_gives_the_vectors_no_weight(monkeypatch):
-    monkeypatch.setattr(
-        "gtnrec.fitting.auto.calibrate", lambda *_: Mix(vectors=-0.3, ease=1, popularity=0.05)
-    )
+    weights = {"vectors": {"whole": 1e-3}, "paths": {"whole": 1.0}, "popularity": {"popularity": 0.05}}
+    fix_mix(monkeypatch, Mix(weights))
     model = gtnrec.fit(planted(), user_features=described("user", USERS, "categories"), **OPTIONS)
     new = range(USERS - 6, USERS)
     for each in (model, gtnrec.update(model, planted()[:20], quiet=True)):
@@ -81,7 +80,7 @@ def test_ids_in_a_text_file_join_a_log_of_integers(tmp_path):
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "items.csv").write_text(text, encoding, newline="")
-    found = read_features(tmp_path / "items.csv", "item", Reading({"item_col": "sku"}))
+    found = read_features(tmp_path / "items.csv", "item", Reading({"item_col": "sku"}))[0]
     return found.ids.tolist(), found.tags.matrix(found.tag_count).toarray(), found.numbers
 
 
@@ -139,7 +138,7 @@ def test_one_odd_value_is_missing_or_a_category(tmp_path):
     (tmp_path / "odd.csv").write_text(years.format("2010-2011"))
     assert (
         "1 odd value read as missing, as '2010-2011'"
-        in read_features(tmp_path / "odd.csv", "item", Reading()).note
+        in read_features(tmp_path / "odd.csv", "item", Reading())[0].note
     )
     ids, tags, numbers = read(tmp_path, "sku:token\tzip:token\na\t10\nb\t10\nc\t20\nd\t20\ne\tA1B\n")
     assert (ids, tags.shape, numbers.size) == (list("abcd"), (4, 2), 0)
@@ -148,3 +147,18 @@ def test_one_odd_value_is_missing_or_a_category(tmp_path):
 def test_a_table_of_other_ids_is_refused():
     with pytest.raises(gtnrec.InputError, match="none of its ids"):
         gtnrec.fit(planted(), item_features=pd.DataFrame({"id": list("xyz"), "tag": list("aab")}), **OPTIONS)
+
+
+def test_the_model_keeps_the_catalogue_through_its_file_and_an_update(tmp_path):
+    (tmp_path / "items.csv").write_text(CLEAN + "a,One,new,1.5\n", "utf-8")
+    log = pd.DataFrame({"user_id": [1, 1, 2, 2], "sku": list("abbz")})
+    gtnrec.fit(log, item_features=tmp_path / "items.csv", **OPTIONS).save(tmp_path / "m")
+    model = gtnrec.update(gtnrec.load(tmp_path / "m"), log.assign(user_id=3), exclude=["d"], quiet=True)
+    expected = {
+        "item_id": list("abcz"),
+        "title": ["One", "Two", "Three", ""],
+        "tags": ["new|red|wool", "red", "wool|café", ""],
+        "price": [1.5, 2.5, np.nan, np.nan],
+    }
+    pd.testing.assert_frame_equal(model.items, pd.DataFrame(expected))
+    assert model.users.tolist() == [1, 2, 3]

@@ -11,8 +11,8 @@ import pytest
 from logs import POPULARITY, TINY, shop_split
 
 import gtnrec
-from gtnrec.data.shop import generate_shop
-from gtnrec.files import locked, scratch_folder
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.io.files import locked, scratch_folder
 
 TRAIN, TEST = shop_split(100)
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -72,7 +72,7 @@ gtnrec.cli.main()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.parametrize("place", [("gtnrec.data.read", "read_events"), ("gtnrec.store", "save_file")])
+@pytest.mark.parametrize("place", [("gtnrec.io.logs.read", "read_events"), ("gtnrec.io.store", "save_file")])
 def test_sigterm_leaves_nothing_and_the_next_run_clears_what_a_kill_left(folder, place, stop):
     before, model = set(folder.rglob("*")), Path("m.gtn").read_bytes()
     with start("-c", STOPPED, *place, str(stop.value)) as process:

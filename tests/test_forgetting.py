@@ -5,7 +5,7 @@ import pytest
 from logs import TINY, assert_same_lists, events, frame
 
 import gtnrec
-from gtnrec.data.shop import generate_shop
+from gtnrec.evaluation.shop import generate_shop
 
 SECRET = " private person"  # its space makes the log's summary quote it
 THEIRS = {"customer_id": SECRET, "product_id": "engraving 1", "product_name": "Ring for Ann", "quantity": 1}
@@ -35,7 +35,7 @@ def model():
 def test_forgetting_leaves_nothing_of_theirs_in_the_file_and_changes_no_other_list(model, tmp_path):
     row = model.log.users.rows([SECRET])[0]
     traces = [SECRET.encode(), b"engraving 1", b"Ring for Ann", b"sent back"]
-    traces += [model.scorer.user_vectors[row].tobytes(), model.parameters[row].tobytes()]
+    traces += [model.state.stored_users.vectors[row].tobytes(), model.state.parameters[row].tobytes()]
     forgetful = update(model, forget=SECRET)
     assert all(trace in saved(model, tmp_path) for trace in traces)
     assert not any(trace in saved(forgetful, tmp_path) for trace in traces)
@@ -80,7 +80,9 @@ def test_an_unknown_id_is_always_told(run, model):
 
 
 def test_a_model_that_cannot_go_on_training_can_still_forget(model):
-    frozen = replace(model, parameters=None, record=model.record | {"model": "ngcf"})
+    frozen = gtnrec.Recommender(
+        replace(model.state, parameters=None, settings=replace(model.state.settings, model="ngcf"))
+    )
     with pytest.raises(gtnrec.InputError, match="ngcf model cannot go on training"):
         update(frozen, LATER)
     assert len(update(frozen, forget=["C0020"]).log.users) == len(model.log.users) - 1

@@ -29,10 +29,6 @@ def test_the_lists_are_the_same_also_once_saved_again(name, tmp_path):
     for path in (FOLDER / f"{name}.model", tmp_path / "again"):
         for question, found in answers(gtnrec.load(path)).items():
             expected = ANSWERS[(ANSWERS["model"] == name) & (ANSWERS["question"] == question)]
-            if name == "auto-timed" and question in ("basket", "seen"):
-                # These depend on the log's "now", which does not go by its very last row as it did in 0.2.0.
-                assert found["score"].tolist() == pytest.approx(expected["score"].tolist(), rel=0.02)
-                continue
             assert found["item_id"].tolist() == expected["item_id"].tolist(), question
             assert found["score"].tolist() == pytest.approx(expected["score"].tolist(), rel=1e-3, abs=1e-5)
 

@@ -4,13 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import toys
 from logs import TINY, frame, pairs, shop_split
 from scipy import sparse
 
 import gtnrec
+from gtnrec.models.specs import MODELS
 
 CHOICES = {
     "default": TINY,
+    "toy-signal": {"with_toy_signal": True, **TINY},
+    "toy-model": {"model": "toy", **TINY},
     "quick": {"effort": "quick", "quiet": True},
     "lightgcn-auto": {"model": "lightgcn", "recipe": "auto", **TINY},
     "ease": {"model": "ease", "quiet": True},
@@ -41,7 +45,9 @@ TRAIN, TEST = shop_split()
 
 @pytest.fixture(scope="module", params=CHOICES)
 def options(request):
-    return CHOICES[request.param]
+    with pytest.MonkeyPatch.context() as patch:
+        toys.enter(patch, options := dict(CHOICES[request.param]))
+        yield options
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +79,7 @@ def test_saving_and_loading_changes_nothing(model, tmp_path):
     loaded = gtnrec.load(tmp_path / "shop.gtn")
     pd.testing.assert_frame_equal(loaded.recommend(), model.recommend())
     assert loaded.info() == model.info()
-    np.testing.assert_array_equal(loaded.parameters, model.parameters)
+    np.testing.assert_array_equal(loaded.state.parameters, model.state.parameters)
 
 
 def test_the_same_seed_gives_the_same_model(model, options):
@@ -112,3 +118,32 @@ def test_an_item_that_no_one_took_is_like_no_other(options):
     if model.info()["model"] != "popularity":
         lists = model.similar()
         assert set(lists["target_item_id"]) == set(lists["item_id"]) == {0, 1, 2}
+
+
+def test_a_basket_is_served_and_the_reasons_of_a_score_add_up(model):
+    basket = model.log.items.ids[[3, 40]].tolist()
+    for user, own in (("C0100", None), ("C0100", basket), (None, basket), ("stranger", None)):
+        lists = model.recommend([user], k=9999, basket=own, include_seen=True)
+        assert ("fallback" in lists) == (user == "stranger")
+        for item, score in lists[["item_id", "score"]].iloc[[0, 1, 7, -1]].to_numpy():
+            parts = model.explain(user, item, basket=own)
+            assert parts["contribution"].sum() == pytest.approx(score, rel=1e-5, abs=2e-5)
+    if "shared_users" in model.info()["signals"]:
+        first = model.recommend(["C0100"], k=1)["item_id"][0]
+        assert "shared_users" in set(model.explain("C0100", first)["signal"])
+
+
+def test_an_update_adds_a_user_and_forgetting_changes_no_one_elses_list(model):
+    forgotten = gtnrec.update(model, forget=["C0100"], quiet=True)
+    others = model.users.drop("C0100")
+    pd.testing.assert_frame_equal(forgotten.recommend(others), model.recommend(others))
+    new = TRAIN[TRAIN["customer_id"] == "C0100"].assign(customer_id="ann")
+    if not MODELS[model.info()["model"]].can_update:
+        with pytest.raises(gtnrec.InputError, match="cannot go on training"):
+            gtnrec.update(model, new, quiet=True)
+        return
+    updated = gtnrec.update(model, new, quiet=True)
+    lists = updated.recommend(["ann"], k=5)
+    assert "fallback" not in lists
+    assert len(set(lists["item_id"]) - set(new["product_id"])) == 5
+    assert updated.info()["signals"] == model.info()["signals"]

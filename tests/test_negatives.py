@@ -10,7 +10,7 @@ from logs import POPULARITY, TINY, assert_same_lists, events, frame, pairs, shop
 from scipy import sparse
 
 import gtnrec
-from gtnrec.data.read import read_log
+from gtnrec.io.logs.read import read_log
 from gtnrec.settings import Columns
 
 ORDER = ("user_id", "item_id", "quantity", "timestamp")
@@ -112,7 +112,7 @@ def test_charges_are_left_out_of_orders_and_named():
     log, summary = read_log(LINES.assign(order_id=1))
     assert tuple(log.item_names) == PRODUCTS
     assert summary.left_out == {"a charge as the item": len(CHARGES)}
-    assert all(name in " ".join(summary.lines()) for name in (*CHARGES, "--keep-charges"))
+    assert all(name in " ".join(summary.lines()) for name in (*CHARGES, "keep_charges"))
     assert len(read_log(LINES.assign(quantity=1), Columns(keep_charges=True))[0]) == len(LINES)
     assert len(read_log(LINES)[0]) == len(LINES)  # these could be films
 

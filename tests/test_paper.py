@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from logs import shop_split
+from logs import shrink_recipe, shop_split
 
 import gtnrec
-from gtnrec.console import Voice
-from gtnrec.fitting import recipes
-from gtnrec.fitting.embedding import Order, trained
-from gtnrec.fitting.entry import plan
+from gtnrec.core.console import Console
 from gtnrec.kernels import reference
+from gtnrec.models import recipes
+from gtnrec.models.specs import MODELS
+from gtnrec.models.training.trainer import Task, Trainer
 from gtnrec.paper import datasets, experiments, probes, trials
 
 
@@ -71,12 +71,10 @@ def folder(tmp_path):
 
 @pytest.fixture
 def short(monkeypatch):
-    def settings_for(model, recipe):
-        return replace(recipes.settings_for(model, recipe), epochs=2)
-
-    monkeypatch.setattr(experiments, "settings_for", settings_for)
+    for recipe in ("bpr", "softmax", None):
+        shrink_recipe(monkeypatch, recipe, epochs=2)
     monkeypatch.setattr(experiments, "SSL_EPOCHS", 1)
-    monkeypatch.setattr("gtnrec.fitting.embedding.PRETRAINING", replace(recipes.PRETRAINING, epochs=1))
+    monkeypatch.setattr("gtnrec.models.recipes.PRETRAINING", replace(recipes.PRETRAINING, epochs=1))
 
 
 def test_reproduce_all_stores_each_run_once_and_goes_on_where_it_stopped(run, folder, short, monkeypatch):
@@ -123,25 +121,23 @@ def test_reproduce_refuses_bad_input(run, folder, line, cause):
 
 
 def train(data, model, **changes):
-    settings = replace(recipes.settings_for(model, "bpr"), dim=16, **changes)
-    return trained(
-        Order(model, data.train.edges.matrix(len(data.train.items)), settings, plan({}, Voice(True))[1])
-    )
+    settings = replace(MODELS[model].training("bpr"), dim=16, **changes)
+    return Task(Trainer(MODELS[model]), data.train.edges.matrix(len(data.train.items)), settings).trained()
 
 
 @pytest.mark.statistical
 def test_neucf_finds_the_planted_tastes_and_lists_unseen_items(folder):
-    data = datasets.load(folder, Voice(True))
+    data = datasets.load(folder, Console(True))
     model = train(data, "neucf", epochs=30, steps_per_epoch=4)
     assert probes.accuracy(model, data)["recall"] > 3 * 20 / len(data.train.items)
     with torch.no_grad():
-        ((_, lists),) = probes.lists_of(model, data.train, data.test.users)
+        lists = probes.lists_of(model, data.train, data.test.users)
     seen = data.train.edges.matrix(len(data.train.items)).toarray()
-    assert not np.take_along_axis(seen[data.test.users], lists.items, 1).any()
+    assert not np.take_along_axis(seen[data.test.users], lists, 1).any()
 
 
 def test_the_probes_match_the_reference(folder):
-    data = datasets.load(folder, Voice(True))
+    data = datasets.load(folder, Console(True))
     model = train(data, "gtn", epochs=3)
     graph, start = model.graph, model.table.detach().double()
     small = reference.difference(graph, reference.trend_filter(graph, start, 3, 4.0)).abs() < 0.2

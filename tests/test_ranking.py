@@ -8,11 +8,10 @@ from logs import TINY, frame, shop_split
 from scipy import sparse
 
 import gtnrec
-from gtnrec.fitting import device
-from gtnrec.ranking import scorer
-from gtnrec.ranking.rules import Rules
-from gtnrec.ranking.scorer import Scorer
-from gtnrec.rows import Rows
+from gtnrec.core.rows import Rows
+from gtnrec.ranking import gpu_lists, ranker
+from gtnrec.ranking.filters import Rules
+from gtnrec.ranking.scorer import Queries, Scorer, hiding
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +36,7 @@ def test_top_k_is_a_stable_sort_of_the_score_form_under_any_rules(compiled, user
     )
     seen, neighbours, *own = (Rows.of(sparse.csr_array(x)) for x in (history, links, opened, denied))
     for rules, barred in ((Rules(), False), (Rules(open_, *own), ~open_ & (opened == 0) | (denied != 0))):
-        lists = Scorer(p, q, b, seen, neighbours, compiled).top_k(np.arange(users), k, rules)
+        lists = Scorer(q, neighbours, b, compiled).top_k(Queries(p, seen, hiding(seen)), k, rules)
         dense = np.where((history != 0) | barred, -np.inf, p @ q.T + b + history @ links)
         order = np.argsort(-dense, axis=1, kind="stable")[:, :k]
         best = np.take_along_axis(dense, order, 1)
@@ -61,14 +60,14 @@ def test_rounding_to_bytes_never_loses_an_item(dim, kind):
     elif kind == "all signs alike":  # the largest sums that the integers can meet
         p, q = np.ones_like(p), 1 + 1e-2 * q
     p, q = p.astype("f4"), q.astype("f4")
-    lists = Scorer.of(Rows.empty(13), 333, user_vectors=p, item_vectors=q).top_k(np.arange(13), 10)
+    lists = Scorer.of_vectors(q).top_k(Queries(p, Rows.empty(13), Rows.empty(13)), 10)
     exact = (p.astype("f8") @ q.T.astype("f8")).astype("f4")
     np.testing.assert_array_equal(lists.items, np.argsort(-exact, axis=1, kind="stable")[:, :10])
 
 
 def test_blocks_are_bounded_and_join_to_the_whole(model, monkeypatch):
     whole = model.recommend(k=5)
-    monkeypatch.setattr(scorer, "BLOCK_RESULTS", 64)
+    monkeypatch.setattr(ranker, "BLOCK_RESULTS", 64)
     blocks = list(model.recommend_blocks(k=5))
     assert max(map(len, blocks)) <= 64
     pd.testing.assert_frame_equal(pd.concat(blocks, ignore_index=True), whole)
@@ -92,7 +91,7 @@ def test_similar_items_are_the_nearest_by_cosine(model):
     from sklearn.metrics.pairwise import cosine_similarity
 
     table = model.similar(k=3)
-    cosines = cosine_similarity(model.scorer.item_vectors)
+    cosines = cosine_similarity(model.ranker.scorer.item_vectors)
     np.fill_diagonal(cosines, -2)
     assert list(table)[:4] == ["target_item_id", "item_id", "score", "rank"]
     assert (table["target_item_id"] != table["item_id"]).all()
@@ -120,10 +119,10 @@ def test_ids_come_back_from_the_model_file_as_they_went_in(ids, tmp_path):
 @pytest.mark.parametrize("k", [3, 500])
 def test_the_lists_that_a_gpu_makes_are_the_same(monkeypatch, k):
     """Small whole numbers make every sum exact, and many scores equal."""
-    monkeypatch.setattr(device, "SCORES_AT_ONCE", 200)
+    monkeypatch.setattr(gpu_lists, "SCORES_AT_ONCE", 200)
     random = np.random.default_rng(0)
     users, items, bias = (random.integers(-2, 3, shape).astype("f4") for shape in ((30, 4), (40, 4), 40))
     history, links = (Rows.of(sparse.csr_array(random.poisson(0.3, (rows, 40)))) for rows in (30, 40))
-    scorer, asked = Scorer(users, items, bias, history, links), random.integers(30, size=25)
-    card = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    np.testing.assert_equal(device.torch_top_k(scorer, asked, k, card), scorer.top_k(asked, k))
+    scorer, queries = Scorer(items, links, bias), Queries(users, history, hiding(history))
+    card = "cuda" if torch.cuda.is_available() else "cpu"
+    np.testing.assert_equal(gpu_lists.torch_top_k(scorer, queries, k, card), scorer.top_k(queries, k))

@@ -12,8 +12,8 @@ import pytest
 from logs import shop_split
 
 import gtnrec
-from gtnrec.fitting import memory
-from gtnrec.training import checkpoints
+from gtnrec.core import memory
+from gtnrec.models.training import checkpoints
 
 TRAIN = shop_split(150)[0]
 
@@ -68,7 +68,7 @@ def test_a_checkpoint_of_another_fit_is_not_used_and_other_files_stay(tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         gtnrec.fit(**options, checkpoint=tmp_path, checkpoint_every=0)
     after = gtnrec.fit(**options | change, checkpoint=tmp_path)
-    np.testing.assert_array_equal(after.parameters, gtnrec.fit(**options | change).parameters)
+    np.testing.assert_array_equal(after.state.parameters, gtnrec.fit(**options | change).state.parameters)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
@@ -122,7 +122,9 @@ def test_two_processes_match_one(tmp_path, monkeypatch):
     monkeypatch.setattr("torch.cpu.get_capabilities", dict)
     for name, options in SHARED.items():
         one, two = gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, **options), gtnrec.load(name)
-        assert np.linalg.norm(two.parameters - one.parameters) < 2e-3 * np.linalg.norm(one.parameters), name
+        assert np.linalg.norm(two.state.parameters - one.state.parameters) < 2e-3 * np.linalg.norm(
+            one.state.parameters
+        ), name
         assert two.info().get("clipped_share", 0) == pytest.approx(
             one.info().get("clipped_share", 0), abs=1e-3
         )
@@ -138,7 +140,7 @@ def test_a_users_error_is_told_once_among_several_processes(tmp_path, options, c
     errors = job.communicate(timeout=300)[1]
     assert job.returncode != 0
     assert errors.count(cause) == 1
-    assert "gtnrec/training" not in errors  # no traceback of ours; torchrun adds its own report
+    assert "gtnrec/models/training" not in errors  # no traceback of ours; torchrun adds its own report
 
 
 def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoints(tmp_path):
@@ -153,7 +155,7 @@ def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoint
     job.communicate(timeout=120)
     assert job.returncode != 0
     assert not (tmp_path / "shop.gtn").exists()
-    one = gtnrec.fit(tmp_path / "log.csv", quiet=True, **options).parameters
+    one = gtnrec.fit(tmp_path / "log.csv", quiet=True, **options).state.parameters
     states = {path.name.split("-")[0]: path.stat().st_size for path in folder.glob("[!.]*")}
     assert list(states.values()) == pytest.approx(
         [3 * one.nbytes / 2] * 2, rel=0.1
@@ -163,12 +165,12 @@ def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoint
     errors = job.communicate(timeout=300)[1]
     assert job.returncode == 0, errors
     assert "Going on from the checkpoint" in errors
-    np.testing.assert_allclose(gtnrec.load(tmp_path / "shop.gtn").parameters, one, atol=1e-3)
+    np.testing.assert_allclose(gtnrec.load(tmp_path / "shop.gtn").state.parameters, one, atol=1e-3)
     assert not folder.exists()
 
 
 def test_a_fit_that_cannot_fit_in_memory_is_refused_before_training(monkeypatch):
     monkeypatch.setattr(memory, "ceiling", lambda: memory.LIBRARIES + 50e6)
     gtnrec.fit(TRAIN, dim=16, epochs=1, quiet=True)
-    with pytest.raises(gtnrec.InputError, match=r"needs about 0\.\d GB.*smaller --dim"):
+    with pytest.raises(gtnrec.InputError, match=r"needs about 0\.\d GB.*smaller dim"):
         gtnrec.fit(TRAIN, dim=4096, epochs=100_000, quiet=True)

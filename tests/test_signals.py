@@ -1,16 +1,13 @@
-"""The item-to-item tables and the mix, against dense formulas."""
+"""The item-to-item tables, against dense formulas."""
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop
-from gtnrec.fitting.terms import Terms, shares
-from gtnrec.ranking import links
-from gtnrec.ranking.mix import Mix
-from gtnrec.ranking.signals import Clock, Signals
+from gtnrec.io.logs.read import read_log
+from gtnrec.signals import paths
+from gtnrec.signals.ease import Regression
 
 
 def random_log(users, items):
@@ -21,7 +18,7 @@ def random_log(users, items):
 @pytest.mark.parametrize("shape", [(40, 15), (15, 40)], ids=["by items", "by users"])
 def test_ease_is_ridge_regression_of_each_item_on_the_others(shape):
     log, dense = random_log(*shape)
-    table = links.Ease(log, 100).table(5.0).matrix(shape[1]).toarray()
+    table = Regression(log, 100).table(5.0).matrix(shape[1]).toarray()
     for item in range(shape[1]):
         others = dense * (np.arange(shape[1]) != item)
         np.testing.assert_allclose(
@@ -31,10 +28,10 @@ def test_ease_is_ridge_regression_of_each_item_on_the_others(shape):
 
 def test_ease_keeps_the_largest_weights_of_the_most_popular_items(monkeypatch):
     log, _ = random_log(400, 300)
-    ease = links.Ease(log, 150)
+    ease = Regression(log, 150)
     whole = np.abs(ease.table(5.0).matrix(300).toarray())
     assert log.item_degree[whole.any(1)].min() >= log.item_degree[~whole.any(1)].max()
-    monkeypatch.setattr(links, "EASE_ENTRIES", 5000)
+    monkeypatch.setattr("gtnrec.signals.ease.ENTRIES", 5000)
     pruned = np.abs(ease.table(5.0).matrix(300).toarray())
     assert (pruned > 0).sum() == 150 * 100
     np.testing.assert_array_equal(np.sort(pruned)[:, -100:], np.sort(whole)[:, -100:])
@@ -44,34 +41,12 @@ def test_paths_are_the_largest_two_step_walks():
     log, dense = random_log(50, 30)
     walks = dense.sum(0)[:, None] ** -0.7 * ((dense.T / dense.sum(1)) @ dense) * dense.sum(0) ** -0.3
     np.fill_diagonal(walks, 0)
-    table = links.paths(log, 5).matrix(30).toarray()
+    table = paths.paths(log, 5).matrix(30).toarray()
     np.testing.assert_allclose(table[table > 0], walks[table > 0], rtol=1e-5)
     np.testing.assert_allclose(np.sort(table)[:, -5:], np.sort(walks)[:, -5:], rtol=1e-5)
 
 
 def test_a_hub_is_walked_through_a_bounded_sample():
-    walked = links.walks(read_log(sparse.csr_array(np.ones((1, 50_000))))[0].edges, 50_000)[0]
-    assert len(walked.column) < 1.3 * links.MOST_ITEMS_WALKED
+    walked = paths.walks(read_log(sparse.csr_array(np.ones((1, 50_000))))[0].edges, 50_000)[0]
+    assert len(walked.column) < 1.3 * paths.MOST_ITEMS_WALKED
     assert walked.value.sum() == pytest.approx(50_000, rel=0.3)
-
-
-@pytest.fixture(scope="module")
-def signals():
-    log = read_log(generate_shop(80))[0]
-    users, items = (np.random.default_rng(n).normal(size=(n, 8)).astype(np.float32) for n in log.shape)
-    tables = {"paths": links.paths(log), "ease": links.Ease(log, 1000).table(10.0)}
-    return Signals.of(log, log.edges, users, items, tables, Clock(1e12, 2e12))
-
-
-def test_calibration_scores_candidates_as_the_scorer_does(signals):
-    mix, users = Mix(*np.random.default_rng(0).uniform(0.1, 1, 13).tolist()), np.arange(80)
-    lists = mix.scorer(signals).top_k(users, 30)
-    np.testing.assert_allclose(Terms(signals, users, lists.items).scores(vars(mix)), lists.scores, rtol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("mix", "name"), [(Mix(vectors=1), "vectors"), (Mix(ease=1), "item_to_item"), (Mix(trend=1), "trend")]
-)
-def test_a_lone_signal_has_the_whole_share(signals, mix, name):
-    listed = mix.scorer(signals).top_k(np.arange(80), 10).items
-    assert shares(signals, mix, np.arange(80), listed)[name] == pytest.approx(1, abs=1e-3)

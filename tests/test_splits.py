@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from logs import SEED, frame
 
-from gtnrec.data.noise import KINDS, add_noise
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop
-from gtnrec.data.splits import cut_at, split
+from gtnrec.evaluation.noise import KINDS, add_noise
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.evaluation.splits import cut_at, split
+from gtnrec.io.logs.read import read_log
 
 TIMED = ("user_id", "item_id", "timestamp")
 SHOP = read_log(generate_shop(300, SEED))[0]

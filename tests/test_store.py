@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -6,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from logs import TINY
+from logs import TINY, assert_same_lists
 from safetensors.numpy import save_file
 
 import gtnrec
-from gtnrec import store
-from gtnrec.data.shop import generate_shop
-from gtnrec.files import Access
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.io import store
+from gtnrec.io.files import Access
 
 RELEASED_FORMATS = [1]
 
@@ -90,7 +91,7 @@ def test_every_released_format_opens_whole(version):
     model = gtnrec.load(path)
     expected = pd.read_csv(path.with_suffix(".csv"))
     pd.testing.assert_frame_equal(model.recommend(k=3), expected, check_dtype=False, rtol=1e-4)
-    assert model.parameters.shape == (sum(model.log.shape), 4)
+    assert model.state.parameters.shape == (sum(model.log.shape), 4)
     assert len(model.log.time) == len(model.log.weight) == len(model.log.user)
 
 
@@ -115,6 +116,29 @@ def test_format_1_keeps_its_column_options_and_what_it_set_aside(tmp_path, monke
         store.write(tmp_path / "old.gtn", arrays, record, Access())
     gtnrec.load(tmp_path / "old.gtn").save(tmp_path / "new.gtn")
     model = gtnrec.load(tmp_path / "new.gtn")
-    assert np.flatnonzero(model.trust == 0).tolist() == [2]
-    assert model.reading.options == {"event_col": "kind", "time_col": "it's sent"}
-    assert model.reading.event_weights == {"share": 2}
+    assert np.flatnonzero(model.state.trust == 0).tolist() == [2]
+    assert model.state.reading.options == {"event_col": "kind", "time_col": "it's sent"}
+    assert model.state.reading.event_weights == {"share": 2}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of mappings")
+def test_a_loaded_model_is_mapped_and_outlives_its_file(model, saved):
+    loaded = gtnrec.load(saved)
+    assert str(saved) in Path("/proc/self/maps").read_text()
+    os.utime(saved, (1, 1))
+    assert_same_lists(loaded, model)
+    gtnrec.update(loaded, forget=["C0001"], quiet=True).save(saved)
+    assert_same_lists(loaded, model)
+    saved.unlink()
+    assert_same_lists(loaded, model)
+
+
+def test_overwriting_a_mapped_file_gives_an_error_and_spares_copies(model, saved):
+    mapped, private = gtnrec.load(saved), gtnrec.load(saved, memory_map=False)
+    unpickled = pickle.loads(pickle.dumps(mapped))
+    saved.write_bytes(b"shorter")
+    for call in (mapped.recommend, mapped.similar, mapped.info):
+        with pytest.raises(gtnrec.InputError, match="overwritten while the model was in use"):
+            call()
+    assert_same_lists(private, model)
+    assert_same_lists(unpickled, model)

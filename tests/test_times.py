@@ -6,9 +6,9 @@ import pytest
 from logs import POPULARITY, TINY, assert_same_lists, frame, times
 
 import gtnrec
-from gtnrec import comparison
-from gtnrec.data.read import read_log
-from gtnrec.data.shop import generate_shop
+from gtnrec.comparison import run as comparison
+from gtnrec.evaluation.shop import generate_shop
+from gtnrec.io.logs.read import read_log
 
 TIMED = ("user_id", "item_id", "timestamp")
 ORDERS = generate_shop(200).drop(columns="product_name").astype({"timestamp": str})  # January to June 2025
@@ -88,7 +88,7 @@ def test_a_zero_leaves_the_other_times_as_they_are(values):
 
 def test_compare_leaves_a_stray_row_out(monkeypatch):
     monkeypatch.setattr(
-        comparison, "MODELS", {name: comparison.MODELS[name] for name in ("GTN (default)", "EASE")}
+        comparison, "CONTENDERS", {name: comparison.CONTENDERS[name] for name in ("GTN (default)", "EASE")}
     )
     monkeypatch.setattr(comparison, "find_spec", lambda name: None)
     clean, stray = (

@@ -6,17 +6,17 @@ from scipy import sparse
 from torch.nn import functional
 
 import gtnrec
-from gtnrec import threads
+from gtnrec.core import threads
 from gtnrec.kernels import reference
 from gtnrec.kernels.cpu.runtime import Buffers
 from gtnrec.kernels.graph import Graph
-from gtnrec.models import MODELS
 from gtnrec.models.draws import Draws
-from gtnrec.settings import Training
-from gtnrec.training import fused
-from gtnrec.training.contrast import Contrast
-from gtnrec.training.loop import LOSSES, train
-from gtnrec.training.shard import Shard
+from gtnrec.models.recipes import Training
+from gtnrec.models.specs import MODELS
+from gtnrec.models.training import fused
+from gtnrec.models.training.contrast import Contrast
+from gtnrec.models.training.loop import LOSSES, train
+from gtnrec.models.training.shard import Shard
 
 USERS, ITEMS = 12, 17
 EDGES = sparse.random_array((USERS, ITEMS), density=0.3, rng=0).tocsr() + sparse.eye_array(USERS, ITEMS)
@@ -28,7 +28,9 @@ def random(*shape, seed=0):
 
 def make_loss(model="mf", **settings):
     settings = Training(dim=9, **settings)
-    model = MODELS[model](Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(SEED, torch.device("cpu")))
+    model = MODELS[model].network_class()(
+        Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(SEED, torch.device("cpu"))
+    )
     return LOSSES[settings.loss](model, Shard())
 
 
@@ -141,7 +143,9 @@ def test_the_loop_is_adamw_on_its_schedule(shape):
     assert list(train(ours.model, lambda share: None, Shard())) == [1, 2]
     settings = plain.settings
     betas = settings.momentum, 0.999
-    optimiser = torch.optim.AdamW(plain.model.parameters(), settings.lr, betas, weight_decay=settings.decay)
+    optimiser = torch.optim.AdamW(
+        plain.model.parameters(), settings.lr, betas, weight_decay=settings.weight_decay
+    )
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 2 * plain.steps)
     for epoch in range(2):
         for _ in plain.epoch(epoch):
@@ -158,7 +162,7 @@ def test_a_batch_size_sets_the_steps():
 
 @pytest.mark.parametrize("recipe", ["softmax", "bpr"])
 def test_a_run_that_diverges_stops_with_a_message(recipe):
-    with pytest.raises(gtnrec.InputError, match=r"diverged.*--lr"):
+    with pytest.raises(gtnrec.InputError, match=r"diverged.*lower lr"):
         gtnrec.fit(shop_split(50)[0], recipe=recipe, lr=1e25, **TINY)
 
 
@@ -166,7 +170,7 @@ def test_another_seed_gives_another_model():
     first, second = (
         gtnrec.fit(shop_split(50)[0], recipe="softmax", **TINY | {"seed": seed}) for seed in (0, 1)
     )
-    assert not np.allclose(first.parameters, second.parameters)
+    assert not np.allclose(first.state.parameters, second.state.parameters)
 
 
 def test_the_unit_of_weights_does_not_matter():
@@ -174,8 +178,8 @@ def test_the_unit_of_weights_does_not_matter():
     options = {"user_col": "a", "item_col": "b", "recipe": "softmax", **TINY}
     plain, weighted = gtnrec.fit(log, **options), gtnrec.fit(log, weight_col="w", **options)
     scaled = gtnrec.fit(log.assign(w=log["w"] / 2**30), weight_col="w", **options)
-    np.testing.assert_array_equal(scaled.parameters, weighted.parameters)
-    assert not np.allclose(plain.parameters, weighted.parameters)
+    np.testing.assert_array_equal(scaled.state.parameters, weighted.state.parameters)
+    assert not np.allclose(plain.state.parameters, weighted.state.parameters)
 
 
 def test_a_thread_limit_reaches_every_library_and_is_lifted():
@@ -193,15 +197,15 @@ def test_a_thread_limit_reaches_every_library_and_is_lifted():
     ("options", "cause"),
     [
         ({"dimm": 3}, "no option 'dimm'"),
-        ({"dim": 0}, "--dim must be a whole number"),
-        ({"epochs": 1.5}, "--epochs must be a whole number"),
-        ({"lam": float("nan")}, "--lam must be a number"),
-        ({"model": "als"}, "--model must be one of gtn"),
-        ({"model": "ease", "recipe": "bpr"}, "takes no --recipe"),
-        ({"model": "multvae", "recipe": "bpr"}, "takes no --recipe"),
-        ({"model": "ngcf", "recipe": "auto"}, "only --recipe bpr"),
-        ({"model": "mf", "ssl": True}, "--ssl is for"),
-        ({"model": "ease", "item_features": "x.csv"}, "are for --model gtn"),
+        ({"dim": 0}, "dim must be a whole number"),
+        ({"epochs": 1.5}, "epochs must be a whole number"),
+        ({"lam": float("nan")}, "lam must be a number"),
+        ({"model": "als"}, "model must be one of gtn"),
+        ({"model": "ease", "recipe": "bpr"}, "takes no recipe"),
+        ({"model": "multvae", "recipe": "bpr"}, "takes no recipe"),
+        ({"model": "ngcf", "recipe": "auto"}, "only recipe='bpr'"),
+        ({"model": "mf", "ssl": True}, "ssl is for"),
+        ({"model": "ease", "item_features": "x.csv"}, "are for these models: gtn"),
         ({"device": "cuda:99"}, "not available"),
     ],
 )

@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from logs import TINY, frame, pairs, shop_split
-from scipy import sparse
 
 import gtnrec
-from gtnrec.data.merge import merge
-from gtnrec.data.read import read_log
+from gtnrec.core.merge import merge
+from gtnrec.io.logs.read import read_log
 
 TRAIN, TEST = shop_split()
 NEW_USERS, NEW_ITEMS = TRAIN["customer_id"].unique()[:30], TRAIN["product_id"].value_counts().index[5:50:5]
@@ -114,11 +113,13 @@ def test_a_slice_is_read_as_the_first_log_was():
 
 @pytest.mark.parametrize("recipe", ["auto", "softmax"])
 def test_vectors_without_interactions_outlive_an_update(recipe):
-    model = gtnrec.fit(sparse.csr_array([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 0]]), recipe=recipe, **TINY)
-    model.scorer.user_vectors[2], model.scorer.item_vectors[3] = 0.25, 0.5
-    scorer = update(model, frame((0, 2), (7, 1))).scorer
-    assert (scorer.user_vectors[2] == 0.25).all()
-    assert (scorer.item_vectors[3] == 0.5).all()
+    log = frame((0, 0), (0, 1), (1, 1), (1, 2), (2, 2))
+    kinds = pd.DataFrame({"id": range(4), "kind": list("abba")})
+    model = gtnrec.fit(log, recipe=recipe, user_features=kinds, item_features=kinds, **TINY)
+    before, after = (each.state.signals[0] for each in (model, update(model, frame((0, 2), (7, 1)))))
+    for name in ("trained_users", "item_vectors"):
+        assert getattr(before, name)[3].any()
+        np.testing.assert_allclose(getattr(after, name)[3], getattr(before, name)[3], rtol=0.05)
 
 
 def test_the_command_updates_in_place_and_a_failure_leaves_the_model_whole(run, model):
@@ -138,4 +139,4 @@ def test_the_command_updates_in_place_and_a_failure_leaves_the_model_whole(run, 
 @pytest.mark.statistical
 def test_an_update_goes_on_from_what_was_learned(model):
     updated = update(model, OLD[:3].assign(customer_id="ann"))
-    assert (model.scorer.directions * updated.scorer.directions).sum(1).mean() > 0.9
+    assert (model.state.signals[0].item_vectors * updated.state.signals[0].item_vectors).sum(1).mean() > 0.9

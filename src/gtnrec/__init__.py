@@ -4,21 +4,24 @@ Heavy modules load at first use, so that the command starts quickly and serving 
 """
 
 from contextlib import AbstractContextManager
-from pathlib import Path
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from gtnrec import threads as _threads  # noqa: F401 (it must be imported before torch)
-from gtnrec.errors import InputError
+from gtnrec.core import threads as _threads  # noqa: F401 (it must be imported before torch)
+from gtnrec.core.arguments import takes
+from gtnrec.core.errors import InputError
+from gtnrec.settings import AuditArguments, CompareArguments, FitArguments, UpdateArguments
 from gtnrec.version import __version__
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from gtnrec.comparison import Comparison
+    from gtnrec.comparison.result import Comparison
     from gtnrec.recommender import Recommender
 
 __all__ = [
     "InputError",
+    "Recommender",
     "__version__",
     "audit",
     "compare",
@@ -30,64 +33,108 @@ __all__ = [
 ]
 
 
-def fit(log: Any, *, quiet: bool = False, **options: Any) -> "Recommender":
-    """Fit a model to a log: one path or several, a pandas, Polars or Arrow table, or a SciPy matrix.
+@takes(FitArguments)
+def fit(arguments: FitArguments) -> "Recommender":
+    """Fit a model to a log of clicks or purchases.
 
-    The keywords are the options of `gtnrec fit`. Unless `quiet`, it tells what it does on standard error.
+    Returns
+    -------
+    Recommender
+        The model, which makes lists and can be saved.
+
+    Examples
+    --------
+    >>> model = gtnrec.fit("orders.csv")
+    >>> model.recommend(["17850"], k=10)
     """
-    from gtnrec.fitting import fit
+    from gtnrec.fitting.fit import fit
 
-    return fit(log, quiet, options)
+    return fit(arguments)
 
 
-def update(
-    model: "Recommender", log: Any = None, *, forget: Any = None, quiet: bool = False, **options: Any
-) -> "Recommender":
-    """A new model that also knows the slice `log`, and has forgotten the users with the ids in `forget`.
+@takes(UpdateArguments)
+def update(arguments: UpdateArguments) -> "Recommender":
+    """Add a new slice of the log to a model, make it forget users, or exclude items from it.
 
-    `model` stays as it is. The keywords are the options of `gtnrec update`.
+    Returns
+    -------
+    Recommender
+        A new model.
+
+    Examples
+    --------
+    >>> gtnrec.update(gtnrec.load("shop.gtn"), "yesterday.csv").save("shop.gtn")
     """
-    from gtnrec.updating import update
+    from gtnrec.fitting.update import update
 
-    return update(model, log, forget, quiet, options)
+    return update(arguments)
 
 
-def compare(log: Any, k: int = 20, quiet: bool = False, **options: Any) -> "Comparison":
-    """Split a log once, and score the default model beside the baselines at k.
+@takes(CompareArguments)
+def compare(arguments: CompareArguments) -> "Comparison":
+    """Split a log once, and score the default model beside the baselines.
 
-    The keywords are the options of `gtnrec compare`. See the result's `table` and `save_report`.
+    Returns
+    -------
+    Comparison
+        Its `table` has a row for each model, and `save_report` writes a web page.
+
+    Examples
+    --------
+    >>> gtnrec.compare("orders.csv").table
     """
-    from gtnrec.comparison import compare
+    from gtnrec.comparison.run import compare
 
-    return compare(log, k, quiet, options)
+    return compare(arguments)
 
 
-def audit(log: Any, *, report: str | Path | None = None, quiet: bool = False, **options: Any) -> "DataFrame":
-    """A row for each pair of a log: `user_id, item_id, reliability, suspect, trend_weight`.
+@takes(AuditArguments)
+def audit(arguments: AuditArguments) -> "DataFrame":
+    """Give each pair of a log a reliability.
 
-    The keywords are the options of `gtnrec audit`. `report` is the path of a web page to write.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair: `user_id, item_id, reliability, suspect, trend_weight`.
+
+    Examples
+    --------
+    >>> table = gtnrec.audit("orders.csv")
+    >>> gtnrec.summarise_audit(table, by="user_id")
     """
-    from gtnrec.auditing import audit
+    from gtnrec.auditing.run import audit
 
-    return audit(log, report, quiet, options)
+    return audit(arguments)
 
 
 def summarise_audit(table: "DataFrame", by: str) -> "DataFrame":
     """An audit's table by "user_id", with bots first, or by "item_id", with bait first."""
-    from gtnrec.reliability.suspects import summarise
+    from gtnrec.auditing.suspects import summarise
 
     return summarise(table, by)
 
 
 def sharded() -> AbstractContextManager[bool]:
     """Under torchrun, the processes share the training of each fit in the block. Only the first gets true."""
-    from gtnrec.training.cluster import sharded
+    from gtnrec.models.training.cluster import sharded
 
     return sharded()
 
 
-def load(path: str | Path) -> "Recommender":
-    """Open a model that `save` or `gtnrec fit` wrote."""
+def load(path: str | PathLike[str], *, memory_map: bool = True) -> "Recommender":
+    """Open a model that `save` or `gtnrec fit` wrote.
+
+    The file is mapped into memory, so processes that load it share one copy. While the model is in use, the
+    file may be replaced or deleted, but not overwritten in place. `memory_map=False` reads a private copy.
+    """
     from gtnrec.recommender import Recommender
 
-    return Recommender.load(path)
+    return Recommender.load(path, memory_map=memory_map)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Recommender":
+        from gtnrec.recommender import Recommender
+
+        return Recommender
+    raise AttributeError(f"module 'gtnrec' has no attribute {name!r}")

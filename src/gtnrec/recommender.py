@@ -2,8 +2,8 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,32 +11,39 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gtnrec import store
-from gtnrec.data.filters import Filter, listed, read_rules
-from gtnrec.errors import InputError
+from gtnrec.core.arguments import argument, check_names, options
+from gtnrec.core.errors import InputError
+from gtnrec.core.history import History
+from gtnrec.core.interactions import SET_ASIDE_BELOW, Interactions
+from gtnrec.core.rows import Rows
+from gtnrec.core.vocabulary import id_list
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.export import export
-from gtnrec.files import Access, check_output, locked
+from gtnrec.io import store
+from gtnrec.io.files import Access, check_output, locked
+from gtnrec.io.logs.item_lists import read_rules
+from gtnrec.ranking.explanations import explain
+from gtnrec.ranking.filters import Filter
+from gtnrec.ranking.frames import Frames
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.reasons import Reason, reasons
-from gtnrec.ranking.rules import NO_RULES, Rules
-from gtnrec.ranking.scorer import Lists
-from gtnrec.ranking.tables import Asked, Tables
-from gtnrec.rows import Rows
-from gtnrec.settings import Columns, check_flag, check_names, check_number, options
-from gtnrec.state import ModelState, pack, unpack
-
-LONGEST_LIST = 2**31 - 1
+from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.similar import Similarity
+from gtnrec.settings import Columns
+from gtnrec.state.export import export
+from gtnrec.state.layout import pack, unpack
+from gtnrec.state.model_state import ModelState
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommender(ModelState):
-    """Made by `gtnrec.fit` or `gtnrec.load`."""
+class Recommender:
+    """A fitted model. `gtnrec.fit`, `gtnrec.update` and `gtnrec.load` make one."""
 
+    _state: ModelState
     access: Access = field(default_factory=Access)  # who may read its sources, and so what it writes
     # By path, the header of the file that this model, or one that it was updated from, last read or wrote.
-    files_seen: dict[str, dict[str, str]] = field(default_factory=dict)
+    files_seen: dict[str, store.Header] = field(default_factory=dict)
     is_update: bool = False
+    mapped: store.MappedFile | None = None
+    compiled: bool = True  # see Scorer
 
     def recommend(
         self,
@@ -44,45 +51,45 @@ class Recommender(ModelState):
         k: int = 10,
         *,
         basket: Iterable[Any] | None = None,
+        baskets: Any = None,
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
         fallback: str = "popular",
     ) -> pd.DataFrame:
-        """Each user's best k unseen items: `user_id, item_id, score, rank`.
+        """List each user's best items.
 
-        `users=None` means all, or one guest if there is a `basket`: items that the users have just taken.
-        `allow` and `deny` are anything that `filter` takes. A user of whom nothing is known gets the
-        "popular" or "trending" items, and the table then has a `fallback` column.
+        Parameters
+        ----------
+        users : ids, optional
+            By default all users; or one guest, with `basket`; or those of `baskets`.
+        k : int
+            The length of a list.
+        basket : ids, optional
+            Items that each of the users has just taken.
+        baskets : path or table, optional
+            A basket for each user or guest in it: `user_id` and `item_id`, and any times and weights.
+        allow, deny : optional
+            The only items to list, and items never to list. Each is anything that `filter` takes.
+        include_seen : bool
+            Whether a list may hold items that its user has had.
+        fallback : {'popular', 'trending'}
+            What a user gets of whom nothing is known.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `user_id, item_id, score, rank`; `item_name` if the model has names; and `fallback` if any user
+            got that.
         """
-        filters = {"allow": allow, "deny": deny, "include_seen": include_seen, "fallback": fallback}
-        return _joined(self.recommend_blocks(users, k, basket=basket, **filters))
+        request = self.request(users, k, basket, baskets, allow, deny, include_seen, fallback)
+        return _joined(self.answer(request))
 
     def recommend_blocks(
-        self,
-        users: Iterable[Any] | None = None,
-        k: int = 10,
-        *,
-        basket: Iterable[Any] | None = None,
-        allow: Any = None,
-        deny: Any = None,
-        include_seen: bool = False,
-        fallback: str = "popular",
+        self, users: Iterable[Any] | None = None, k: int = 10, **keywords: Any
     ) -> Iterator[pd.DataFrame]:
-        """The rows of `recommend`, in blocks of bounded size."""
-        check_number("k", k, 1, LONGEST_LIST)
-        check_flag("include_seen", include_seen)
-        self.ranker.fallback(fallback)
-        asked = Asked.of(self.log.users, [None] if users is None and basket is not None else users)
-        allow, deny, one_basket = self.filter(allow), self.filter(deny), self.basket(basket)
-        cold = self.ranker.cold(asked.rows, one_basket)
-        labelled = np.count_nonzero(cold)
-        for part in self.scorer.blocks(len(cold), k):
-            block = asked.part(part)
-            baskets = one_basket and one_basket.select(np.zeros(len(block.rows), np.int64))
-            rules = self.rules(block.ids(), allow, deny) if allow or deny or self._rejections else NO_RULES
-            lists = self.ranker.lists(block.rows, k, baskets, rules, include_seen, fallback)
-            yield self._tables.of("user_id", block, lists, cold[part] if labelled else None)
+        """The rows of `recommend`, which takes the same arguments, in tables of bounded size."""
+        return self.answer(self.request(users, k, **keywords))
 
     def similar(
         self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
@@ -93,15 +100,12 @@ class Recommender(ModelState):
     def similar_blocks(
         self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
     ) -> Iterator[pd.DataFrame]:
-        """The rows of `similar`, in blocks of bounded size."""
-        check_number("k", k, 1, LONGEST_LIST)
-        similarity, asked = self.ranker.similarity, self._known_items(items)
-        filters = self.filter(allow), self.filter(deny)
-        if any(each and each.users is not None for each in filters):
+        """The rows of `similar`, in tables of bounded size."""
+        request = Request(self._known_items(items), k, allow=self.filter(allow), deny=self.filter(deny))
+        if any(found is not None and found.users is not None for found in (request.allow, request.deny)):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
-        for block in map(asked.part, self.scorer.blocks(len(asked.rows), k)):
-            lists = similarity.lists(block.rows, k, Rules.of((), *filters))
-            yield self._tables.of("target_item_id", block, lists)
+        for _, block in self.ranker.blocks(request):
+            yield self._frames.of_lists("target_item_id", block.users, self.similarity.lists(block))
 
     def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
         """The parts of one score, largest first: `signal, item_id, contribution`. `user=None` is a guest.
@@ -109,16 +113,37 @@ class Recommender(ModelState):
         `item_id` is the item of the user's history that a part came through, if it came through one.
         """
         target = self._known_items([item]).rows[0]
-        parts = reasons(self.ranker, self.log.users.rows([user])[0], target, self.basket(basket))
-        table = pd.DataFrame(parts, columns=Reason._fields).astype({"source": int, "contribution": float})
-        source = table.pop("source").to_numpy()
-        ids = pd.Series(self.log.items.ids[source])
-        table.insert(
-            1, "item_id", (ids if ids.dtype.kind == "O" else ids.convert_dtypes()).where(source >= 0)
-        )
-        if self.log.item_names is not None:
-            table["item_name"] = np.where(source >= 0, self.log.item_names[source], "")
-        return table
+        return self._frames.of_reasons(explain(self.ranker, self.request([user], basket=basket), target))
+
+    def evaluate(
+        self,
+        test: Any,
+        k: int = 20,
+        *,
+        baskets: Any = None,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+        fallback: str = "popular",
+        **columns: Any,
+    ) -> dict[str, float]:
+        """Metrics at k for the lists that `recommend` gives the users of a held-out log.
+
+        Further keywords are the column options of `fit`, for reading `test`.
+        """
+        from gtnrec.io.logs.read import read_log
+
+        check_names(columns, [each.name for each in options(Columns)])
+        columns.setdefault("time_col", "none")
+        # An excluded item is one that no list can hold, and so a miss.
+        reading = replace(self.state.reading, excluded=[])
+        log, _ = read_log(test, Columns(**columns), reading, self.log)
+        tested = log.users.ids[log.user_degree > 0]
+        request = self.request(tested, k, None, baskets, allow, deny, include_seen, fallback)
+        holdout = Holdout.of(self.log, log)
+        if (holdout.users < 0).all() and self.ranker.is_cold(request).all():
+            raise InputError("None of the test's users is in the model. Check the ids and the user column.")
+        return {"k": request.k, **self.ranker.score(request, holdout).means(), **holdout.counts()}
 
     def filter(self, source: Any) -> Filter | None:
         """Read an allow or deny list once for many calls: a path, a table, item ids or `{user: item ids}`."""
@@ -126,65 +151,65 @@ class Recommender(ModelState):
             raise InputError("This filter was read for another model. Read it again with `model.filter`.")
         if source is None or isinstance(source, Filter):
             return source
-        return Filter.of(read_rules(source, self.log.items, self.reading), self.log)
+        return Filter.of(read_rules(source, self.log.items, self.state.reading), self.log)
 
-    def rules(self, users: Sequence[Any], allow: Filter | None = None, deny: Filter | None = None) -> Rules:
-        """What the lists of the users with these ids may hold: never an item that the user rejected."""
-        return Rules.of(users, allow, deny, self._rejections)
-
-    def basket(self, items: Iterable[Any] | None) -> Rows | None:
-        """One row with those of the items that the model knows, or None if it knows none."""
-        if items is None:
-            return None
-        rows = self.log.items.rows(listed(items))
-        return Rows.of_pairs(np.zeros(1), rows[rows >= 0], 1) if (rows >= 0).any() else None
-
-    def evaluate(
+    def request(
         self,
-        test: Any,
-        k: int = 20,
-        *,
+        users: Iterable[Any] | None = None,
+        k: int = 10,
+        basket: Iterable[Any] | None = None,
+        baskets: Any = None,
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
         fallback: str = "popular",
-        **columns: Any,
-    ) -> dict[str, float]:
-        """Metrics at k for the lists that `recommend` gives the users of a held-out log."""
-        from gtnrec.data.read import read_log
+    ) -> Request:
+        """The arguments of `recommend`, read and checked."""
+        state, history = self.state, None
+        if basket is not None and baskets is not None:
+            raise InputError(f"Give {argument('basket')} or {argument('baskets')}, not both.")
+        if baskets is not None:
+            from gtnrec.io.logs.baskets import read_baskets
 
-        check_number("k", k, 1, LONGEST_LIST)
-        check_flag("include_seen", include_seen)
-        check_names(columns, [setting.name for setting in options(Columns)])
-        self.ranker.fallback(fallback)
-        allow, deny = self.filter(allow), self.filter(deny)
-        columns.setdefault("time_col", "none")
-        # An excluded item is one that no list can hold, and so a miss.
-        reading = replace(self.reading, excluded=[])
-        log, _ = read_log(test, Columns(**columns), reading, self.log)
-        holdout, ids = Holdout.of(self.log, log), log.users.ids[np.unique(log.user)]
-        if (holdout.users < 0).all():
-            raise InputError("None of the test's users is in the model. Check the ids and the user column.")
+            owners, every_basket = read_baskets(baskets, state.log, state.reading, state.span)
+            ids = Ids.of(state.log.users, owners.ids if users is None else users)
+            history = every_basket.select(owners.rows(ids.tolist()))
+        elif basket is not None:
+            ids = Ids.of_guests(1) if users is None else Ids.of(state.log.users, users)
+            history = self._one_basket(basket)
+        else:
+            ids = Ids.of(state.log.users, users)
+        filters = self.filter(allow), self.filter(deny)
+        return Request(ids, k, history, *filters, include_seen=include_seen, fallback=fallback)
 
-        def lists(part: slice) -> Lists:
-            rules = self.rules(ids[part].tolist(), allow, deny)
-            return self.ranker.lists(holdout.users[part], k, None, rules, include_seen, fallback)
-
-        blocks = ((part, lists(part)) for part in self.scorer.blocks(len(holdout.users), k))
-        return {"k": int(k), **holdout.score(blocks, k).means(), **holdout.counts()}
+    def answer(self, request: Request) -> Iterator[pd.DataFrame]:
+        """The lists that a request asks for, in tables of bounded size."""
+        ranker = self.ranker
+        is_cold = ranker.is_cold(request)
+        has_fallback = np.count_nonzero(is_cold) > 0
+        for part, block in ranker.blocks(request):
+            fallback = is_cold[part] if has_fallback else None
+            yield self._frames.of_lists("user_id", block.users, self.ranker.lists(block), fallback)
 
     def export(self, folder: str | Path) -> str:
         """Write the vectors and ids as Parquet. Returns a statement of what part of the score they carry."""
-        return export(self.log, self.scorer, Path(folder), self.access)
+        return export(self.ranker, Path(folder), self.access)
 
     def info(self) -> dict[str, Any]:
-        """The model's size, its settings, and what `fit` found."""
-        size = {"users": len(self.log.users), "items": len(self.log.items), "pairs": len(self.log.edge_item)}
-        kept_out = {
-            "excluded_items": len(self.reading.excluded),
-            "forgotten_users": len(self.forgotten.until),
+        """The model's size, its settings, and what `fit` found, as JSON values."""
+        state, log = self.state, self.log
+        size = {"users": len(log.users), "items": len(log.items), "pairs": len(log.edge_item)}
+        counts = {
+            "excluded_items": len(state.reading.excluded),
+            "forgotten_users": len(state.forgotten.until),
+            "updates": state.updates,
         }
-        return size | {name: count for name, count in kept_out.items() if count} | copy.deepcopy(self.record)
+        found = size | {name: count for name, count in counts.items() if count} | asdict(state.settings)
+        if state.settings.recipe == "auto":
+            found["set_aside"] = 0 if state.trust is None else int(np.sum(state.trust < SET_ASIDE_BELOW))
+        found["signals"] = {signal.name: signal.settings() for signal in state.signals}
+        found["mix"] = asdict(state.mix_once_rebuilt or state.mix)
+        return found | copy.deepcopy(state.report)
 
     def save(self, path: str | Path) -> None:
         """Write one file, atomically. It holds the ids and each user's history.
@@ -200,39 +225,84 @@ class Recommender(ModelState):
                     f"{path} was changed after this model was loaded, and saving would undo that change. "
                     "Load it again and repeat the update."
                 )
-            self.files_seen[real_path] = store.write(path, *pack(self), self.access)
+            self.files_seen[real_path] = store.write(path, *pack(self.state), self.access)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Open a saved model."""
-        arrays, record, version, header = store.read(path)
-        return cls(
-            **unpack(arrays, record, version),
-            access=Access.of(path),
-            files_seen={os.path.realpath(path): header},
-        )
+    def load(cls, path: store.PathName, *, memory_map: bool = True) -> Self:
+        """As `gtnrec.load`."""
+        stored = store.read(path, memory_map)
+        if stored.version == 1:
+            from gtnrec.state.migration import from_format_1
+
+            state = from_format_1(stored.arrays, stored.record)
+        else:
+            try:
+                state = unpack(stored.arrays, stored.record)
+            except KeyError as missing:
+                raise InputError(f"The model {path} lacks its {missing}. Fit it anew.") from None
+        return cls(state, Access.of(path), {os.path.realpath(path): stored.header}, mapped=stored.mapped)
 
     def __repr__(self) -> str:
-        return "<Recommender {model}: {users:,} users, {items:,} items>".format(**self.info())
+        users, items = self.log.shape
+        return f"<Recommender {self.state.settings.model}: {users:,} users, {items:,} items>"
 
-    @cached_property
+    @property
+    def users(self) -> pd.Index:
+        """The ids of the users."""
+        return self.log.users.index.copy(deep=True).rename("user_id")
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """The catalogue: `item_id`, any `item_name`, and the columns of the table of item features."""
+        log = self.log
+        own = {"item_id": log.items.ids} | ({} if log.item_names is None else {"item_name": log.item_names})
+        return pd.DataFrame(own | self.state.catalogue.by_item(log.items) | own)
+
+    @property
+    def state(self) -> ModelState:
+        """All that the model holds, in row numbers."""
+        self._check_file()
+        return self._state
+
+    @property
+    def log(self) -> Interactions:
+        return self.state.log
+
+    @property
     def ranker(self) -> Ranker:
         """The same lists in row numbers."""
-        return Ranker(self.log, self.scorer, self.record, self.trust)
+        self._check_file()
+        return self._ranker
 
     @cached_property
-    def _rejections(self) -> Filter | None:
-        return Filter.of_rejections(self.log, self.scorer.history)
+    def similarity(self) -> Similarity:
+        return Similarity(self.ranker)
 
     @cached_property
-    def _tables(self) -> Tables:
-        return Tables(self.log)
+    def _ranker(self) -> Ranker:
+        return self._state.ranker(self.compiled)
 
-    def _known_items(self, items: Any) -> Asked:
-        asked = Asked.of(self.log.items, items)
-        if (asked.rows < 0).any():
-            raise InputError(f"The item {asked.part(asked.rows < 0).ids()[0]!r} is not in the model's log.")
-        return asked
+    @cached_property
+    def _frames(self) -> Frames:
+        return Frames(self._state.log)
+
+    def _check_file(self) -> None:
+        if self.mapped is not None:
+            self.mapped.check()
+
+    def _one_basket(self, items: Iterable[Any]) -> History | None:
+        """Those of the items that the model knows, or None if it knows none."""
+        rows = self._state.log.items.rows(id_list(items))
+        known = rows[rows >= 0]
+        if not len(known):
+            return None
+        return History.of_baskets(Rows.of_pairs(np.zeros(1), known, 1), self._state.span)
+
+    def _known_items(self, items: Any) -> Ids:
+        ids = Ids.of(self.log.items, items)
+        if (ids.rows < 0).any():
+            raise InputError(f"The item {ids.select(ids.rows < 0).tolist()[0]!r} is not in the model's log.")
+        return ids
 
 
 def _joined(blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from gtnrec import threads
-from gtnrec.errors import InputError
+from gtnrec.core import threads
+from gtnrec.core.errors import InputError
 from gtnrec.kernels import reference
 from gtnrec.kernels.graph import Graph
 from gtnrec.nn import LightConv, TrendFilter, layers

@@ -10,13 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from gtnrec.errors import InputError
-from gtnrec.files import scratch_folder
-from gtnrec.ranking.rules import NO_RULES, Rules
-from gtnrec.ranking.scorer import Lists, Scorer, unit
-from gtnrec.recommender import LONGEST_LIST, Recommender
-from gtnrec.rows import Rows
-from gtnrec.settings import check_number
+from gtnrec.core.arguments import check_names, check_number, options
+from gtnrec.core.arrays import unit
+from gtnrec.core.errors import InputError
+from gtnrec.core.history import History
+from gtnrec.core.rows import Rows
+from gtnrec.io.files import scratch_folder
+from gtnrec.ranking.filters import NO_RULES, Rules
+from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.scorer import Lists, Queries, Scorer
+from gtnrec.recommender import Recommender
+from gtnrec.settings import LONGEST_LIST, FitArguments
 
 Found = tuple[np.ndarray, np.ndarray]
 # implicit's score for an item that was filtered out, and is listed only to fill the array.
@@ -48,18 +52,22 @@ class GTN:
     @property
     def user_factors(self) -> np.ndarray:
         """With `item_factors`, the inner-product part of the score."""
-        return self.model.scorer.user_vectors
+        return self.model.state.stored_users.vectors
 
     @property
     def item_factors(self) -> np.ndarray:
-        return self.model.scorer.item_vectors
+        return self.model.ranker.scorer.item_vectors
 
     def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
-        from gtnrec.fitting import fit
+
+        from gtnrec.fitting.fit import fit
 
         if callback is not None:
             raise NotImplementedError("callback is not supported.")
-        self._fitted = _Fitted(_numbered(fit(user_items, not show_progress, self.options)))
+        given: dict[str, Any] = {"quiet": not show_progress}
+        given |= {name: value for name, value in self.options.items() if value is not None}
+        check_names(given, [each.name for each in options(FitArguments)])
+        self._fitted = _Fitted(_numbered(fit(FitArguments(user_items, **given))))
 
     def recommend(
         self,
@@ -72,19 +80,19 @@ class GTN:
         items: Any = None,
     ) -> Found:
         """Items and scores. `user_items` has a row for each user, whose items are the ones filtered out."""
-        model, liked = self.model, None
-        ranker, (users, width) = model.ranker, model.log.shape
+        ranker, liked = self.model.ranker, None
+        log, width = ranker.log, len(ranker.log.items)
         if filter_already_liked_items or recalculate_user:
             liked = _rows(user_items, np.size(userid), width)
         rules, N = _rules(width, items, filter_items, N)
         rules = rules._replace(denied=liked if filter_already_liked_items else None)
-        rows, baskets = np.full(np.size(userid), -1), None
         if liked is not None and recalculate_user:
-            baskets = liked.keep(liked.value > 0)
-            baskets = baskets.with_values(model.log.compressed(baskets.value))
+            taken = liked.keep(liked.value > 0)
+            baskets = History.of_baskets(taken.with_values(log.compressed(taken.value)), ranker.history.span)
+            users = Ids.of_guests(len(baskets))
         else:
-            rows = _checked(userid, users)
-        lists = ranker.lists(rows, N, baskets, rules, include_seen=True)
+            users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None
+        lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=True))
         return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
 
     def similar_items(
@@ -125,9 +133,10 @@ class GTN:
 
     @classmethod
     def of(cls, model: Recommender) -> Self:
-        """Around a fitted model. Ids are places in `model.log.users.ids` and `model.log.items.ids`."""
-        options = {name: model.record[name] for name in ("model", "recipe", "effort", "clean", "seed")}
-        adapter = cls(model.record.get("training", {}).get("dim"), **options)
+        """Around a fitted model. Ids are places in `model.users` and `model.items`."""
+        settings = model.state.settings
+        options = {name: getattr(settings, name) for name in ("model", "recipe", "effort", "clean", "seed")}
+        adapter = cls(None if settings.training is None else settings.training.dim, **options)
         adapter._fitted = _Fitted(model)
         return adapter
 
@@ -144,11 +153,11 @@ class _Fitted:
 
     @cached_property
     def users(self) -> Scorer:
-        return _by_cosine(self.model.scorer.user_vectors)
+        return _by_cosine(self.model.state.stored_users.vectors)
 
     @cached_property
     def items(self) -> Scorer:
-        return _by_cosine(self.model.scorer.item_vectors)
+        return _by_cosine(self.model.ranker.scorer.item_vectors)
 
 
 def _numbered(model: Recommender) -> Recommender:
@@ -160,13 +169,14 @@ def _numbered(model: Recommender) -> Recommender:
 def _by_cosine(vectors: np.ndarray) -> Scorer:
     if not vectors.shape[1]:
         raise NotImplementedError("This model has no vectors to compare.")
-    directions = unit(vectors)
-    return Scorer.of(Rows.empty(len(vectors)), len(vectors), user_vectors=directions, item_vectors=directions)
+    return Scorer.of_vectors(unit(vectors))
 
 
 def _nearest(scorer: Scorer, ids: Any, length: int, only: Any, without: Any) -> Found:
     rules, length = _rules(len(scorer.bias), only, without, length)
-    lists = scorer.top_k(_checked(ids, len(scorer.bias)), length, rules)
+    directions = scorer.item_vectors[_checked(ids, len(scorer.bias))]
+    nothing = Rows.empty(len(directions))
+    lists = scorer.top_k(Queries(directions, nothing, nothing), length, rules)
     return _shaped(lists, length, ids, rules if only is not None else NO_RULES, len(scorer.bias))
 
 

@@ -5,11 +5,14 @@ import errno
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from gtnrec.cli import audit, compare, demo, deploy, fit, paper, query, update
-from gtnrec.errors import InputError
+from gtnrec.cli import demo, deploy, models, paper, query, studies
+from gtnrec.core.arguments import naming_flags
+from gtnrec.core.errors import InputError
+from gtnrec.version import __version__
 
 app = typer.Typer(
     help="Recommendations from a log of clicks or purchases.",
@@ -20,14 +23,14 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
-    fit.fit,
+    models.fit,
     query.recommend,
     query.similar,
     query.explain,
     query.evaluate,
-    compare.compare,
-    audit.audit,
-    update.update,
+    studies.compare,
+    studies.audit,
+    models.update,
     deploy.export,
     deploy.serve,
     query.info,
@@ -37,6 +40,21 @@ for command in (
     app.command()(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gtnrec {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # The large libraries' objects live as long as the command. Searching them for cycles, time and again as
     # they load and once more at exit, would add up to a second.
@@ -44,7 +62,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         try:
-            app()
+            with naming_flags():
+                app()
         finally:
             sys.stdout.flush()
     except InputError as error:
@@ -66,7 +85,7 @@ def _discard_output() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
 
-    Voice().say(*f"Error: {message}".split("\n"))
+    Console().print(*f"Error: {message}".split("\n"))
     sys.exit(status)

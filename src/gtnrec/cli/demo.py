@@ -5,7 +5,7 @@ import gtnrec
 
 def demo() -> None:
     """Fit a generated shop and show lists that you can judge, and planted noise being found."""
-    from gtnrec.data.shop import generate_shop, with_planted_noise
+    from gtnrec.evaluation.shop import generate_shop, with_planted_noise
 
     orders = with_planted_noise(generate_shop())
     table = gtnrec.audit(orders, quiet=True)

@@ -9,8 +9,8 @@ import typer
 import gtnrec
 from gtnrec.cli.options import Model, Quiet
 from gtnrec.cli.query import Allow, Deny
-from gtnrec.errors import InputError
-from gtnrec.files import check_output
+from gtnrec.core.errors import InputError
+from gtnrec.io.files import check_output
 
 
 def export(
@@ -19,13 +19,13 @@ def export(
     quiet: Quiet = False,
 ) -> None:
     """Write the vectors and ids as Parquet, for a vector index."""
-    from gtnrec.console import Voice
-    from gtnrec.export import FILES
+    from gtnrec.core.console import Console
+    from gtnrec.state.export import FILES
 
     for name in FILES if output.is_dir() else ():
         check_output(output / name, model)
     statement = gtnrec.load(model).export(output)
-    Voice(quiet).say(*statement.splitlines(), f"Saved {', '.join(FILES)} in {output}.")
+    Console(quiet).print(*statement.splitlines(), f"Saved {', '.join(FILES)} in {output}.")
 
 
 def serve(
@@ -39,8 +39,8 @@ def serve(
     """Answer HTTP requests, and take up the files again whenever they change."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise InputError("`serve` needs FastAPI and uvicorn. Install the extra: pip install 'gtnrec[serve]'.")
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
     from gtnrec.serve import serve
     from gtnrec.serve.watch import Files
 
-    serve(Files(model, allow, deny), host, port, Voice(quiet))
+    serve(Files(model, allow, deny), host, port, Console(quiet))

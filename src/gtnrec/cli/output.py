@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
+import rich.console
 from rich.table import Table
 from rich.text import Text
 
-from gtnrec.console import Voice, printable
-from gtnrec.data.write import write_table
-from gtnrec.files import Access
+from gtnrec.core.console import Console, printable
+from gtnrec.io.files import Access
+from gtnrec.io.write import write_table
 
 TERMINAL_ROWS = 1000
 
 
 def emit(frames: Iterable[pd.DataFrame], path: Path | None, access: Access = Access()) -> None:
     if path is not None or not sys.stdout.isatty():
-        Voice().say(*write_table(frames, path, access))
+        Console().print(*write_table(frames, path, access))
         return
     blocks = iter(frames)
     first = next(blocks)
     show(first.head(TERMINAL_ROWS))
     if len(first) > TERMINAL_ROWS or next(blocks, None) is not None:
-        Voice().say(f"A terminal shows the first {TERMINAL_ROWS:,} rows. Use -o FILE or a pipe for all.")
+        Console().print(f"A terminal shows the first {TERMINAL_ROWS:,} rows. Use -o FILE or a pipe for all.")
 
 
 def show(frame: pd.DataFrame) -> None:
@@ -36,7 +36,7 @@ def show(frame: pd.DataFrame) -> None:
         table.add_column(str(name), justify="right" if numeric else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         table.add_row(*(Text(_cell(value, str(name))) for name, value in zip(frame, row, strict=True)))
-    Console().print(table)
+    rich.console.Console().print(table)
 
 
 def show_record(record: dict[str, Any], as_json: bool) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gtnrec.cli.options import Quiet, with_settings
-from gtnrec.settings import Run
+from gtnrec.cli.options import Quiet, with_options
+from gtnrec.settings import Seeded
 
 
 def data(
@@ -17,13 +17,13 @@ def data(
     quiet: Quiet = False,
 ) -> None:
     """Download one of the paper's data sets, and print its folder."""
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
     from gtnrec.paper.datasets import download
 
-    print(download(name, output, Voice(quiet)))
+    print(download(name, output, Console(quiet)))
 
 
-@with_settings(Run, without=("model", "recipe", "effort", "clean"))
+@with_options(Seeded)
 def reproduce(
     experiment: Annotated[
         str,
@@ -47,7 +47,6 @@ def reproduce(
     **given: Any,
 ) -> None:
     """Run the paper's experiments. Runs that the folder already holds are not repeated."""
-    from gtnrec.console import Voice
     from gtnrec.paper.reproduce import reproduce
 
-    reproduce(experiment, data, output, model or [], given, Voice(quiet))
+    reproduce(experiment, data, output, model or [], Seeded(quiet=quiet, **given))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import gtnrec
-from gtnrec.cli.options import Json, Length, Model, Output, Quiet, with_settings
-from gtnrec.files import check_output
+from gtnrec.cli.options import Json, Length, Model, Output, Quiet, with_options
+from gtnrec.io.files import Access, check_output
 from gtnrec.settings import Columns
 
 if TYPE_CHECKING:
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
     from gtnrec.recommender import Recommender
 
 _LIST = "a file with one item id a line, or a table with item_id and, for per-user rules, user_id."
@@ -25,6 +25,10 @@ Fallback = Annotated[
 Basket = Annotated[
     list[str] | None, typer.Option(metavar="ID", help="An item that was just taken; repeat for more.")
 ]
+Baskets = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of user_id and item_id: a basket for each user or guest."),
+]
 # Up to this many lists are made sooner without loading the kernels.
 FEW_LISTS = 50
 
@@ -36,6 +40,7 @@ def recommend(
         typer.Option(metavar="ID", help="A user; repeat for more. Default: all, or with --basket a guest."),
     ] = None,
     basket: Basket = None,
+    baskets: Baskets = None,
     k: Length = 10,
     output: Output = None,
     allow: Allow = None,
@@ -46,15 +51,17 @@ def recommend(
 ) -> None:
     """List the best items for each user, or for a basket."""
     from gtnrec.cli.output import emit
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
 
-    loaded, voice = _open(model, output, user or (basket and basket[:1]), allow, deny), Voice(quiet)
-    filters: dict[str, Any] = _filters(loaded, allow, deny, voice) | {
-        "include_seen": include_seen,
-        "fallback": fallback,
-    }
-    emit(loaded.recommend_blocks(user or None, k, basket=basket or None, **filters), output, loaded.access)
-    _tell_unknown(loaded, user or [], basket or [], fallback, voice)
+    loaded = _open(model, output, user or (basket and basket[:1]), baskets, allow, deny)
+    console = Console(quiet)
+    filters = _filters(loaded, allow, deny, console)
+    request = loaded.request(
+        user or None, k, basket or None, baskets, **filters, include_seen=include_seen, fallback=fallback
+    )
+    emit(loaded.answer(request), output, loaded.access & Access.of(baskets))
+    if baskets is None:
+        _tell_unknown(loaded, user or [], basket or [], fallback, console)
 
 
 def similar(
@@ -70,11 +77,11 @@ def similar(
 ) -> None:
     """List the items most like each item."""
     from gtnrec.cli.output import emit
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
 
     loaded = _open(model, output, item, allow, deny)
     emit(
-        loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Voice(quiet))),
+        loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Console(quiet))),
         output,
         loaded.access,
     )
@@ -90,24 +97,25 @@ def explain(
 ) -> None:
     """Show which of a user's items, and which signals, made a score."""
     from gtnrec.cli.output import emit
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
 
     if user is None and not basket:
         raise gtnrec.InputError("Give --user, --basket or both.")
-    loaded, voice = _open(model, output, [item]), Voice(quiet)
+    loaded, console = _open(model, output, [item]), Console(quiet)
     table = loaded.explain(user, item, basket=basket or None)
     emit([table], output, loaded.access)
-    _tell_unknown(loaded, [] if user is None else [user], basket or [], "popular", voice)
+    _tell_unknown(loaded, [] if user is None else [user], basket or [], "popular", console)
     sums = table.groupby("signal", sort=False)["contribution"].sum()
     parts = ", ".join(f"{signal} {value:.4g}" for signal, value in sums.items())
-    voice.say(f"The score is {sums.sum():.4g}: {parts or 'no signal adds to it'}.")
+    console.print(f"The score is {sums.sum():.4g}: {parts or 'no signal adds to it'}.")
 
 
-@with_settings(Columns, without=("time_col", "time_format", "item_name_col", "item_names", "exclude"))
+@with_options(Columns, without=("time_col", "time_format", "item_name_col", "item_names", "exclude"))
 def evaluate(
     model: Model,
     test: Annotated[list[Path], typer.Argument(metavar="TEST...", help="A log of held-out interactions.")],
     k: Length = 20,
+    baskets: Baskets = None,
     allow: Allow = None,
     deny: Deny = None,
     include_seen: IncludeSeen = False,
@@ -117,12 +125,13 @@ def evaluate(
 ) -> None:
     """Score the model's lists against a held-out log."""
     from gtnrec.cli.output import show_record
-    from gtnrec.console import Voice
+    from gtnrec.core.console import Console
 
-    columns = {name: value for name, value in given.items() if value is not None}
     loaded = gtnrec.load(model)
-    filters = _filters(loaded, allow, deny, Voice())
-    found = loaded.evaluate(test, k, include_seen=include_seen, fallback=fallback, **filters, **columns)
+    filters = _filters(loaded, allow, deny, Console())
+    found = loaded.evaluate(
+        test, k, baskets=baskets, include_seen=include_seen, fallback=fallback, **filters, **given
+    )
     show_record(found, as_json)
 
 
@@ -135,29 +144,31 @@ def info(model: Model, as_json: Json = False) -> None:
 
 def _open(model: Path, output: Path | None, asked: list[str] | None, *inputs: Path | None) -> "Recommender":
     """`asked` has an id for each list wanted, or is empty for all."""
-    from gtnrec.data.write import table_format
+    from gtnrec.io.write import table_format
 
     if output is not None:
         check_output(output, model, *inputs)
         table_format(output)
     loaded = gtnrec.load(model)
     few = 0 < len(asked or ()) <= FEW_LISTS
-    return replace(loaded, scorer=replace(loaded.scorer, compiled=not few))
+    return replace(loaded, compiled=not few)
 
 
-def _filters(model: "Recommender", allow: Path | None, deny: Path | None, voice: "Voice") -> dict[str, Any]:
+def _filters(
+    model: "Recommender", allow: Path | None, deny: Path | None, console: "Console"
+) -> dict[str, Any]:
     filters = {"allow": model.filter(allow), "deny": model.filter(deny)}
-    voice.say(*(f"--{name}: {found.summary()}." for name, found in filters.items() if found is not None))
+    console.print(*(f"--{name}: {found.summary()}." for name, found in filters.items() if found is not None))
     if (found := filters["allow"]) is not None and found.users is not None and not found.shared.any():
-        voice.say("A user whom --allow does not name gets an empty list.")
+        console.print("A user whom --allow does not name gets an empty list.")
     return filters
 
 
 def _tell_unknown(
-    model: "Recommender", users: list[str], basket: list[str], fallback: str, voice: "Voice"
+    model: "Recommender", users: list[str], basket: list[str], fallback: str, console: "Console"
 ) -> None:
     if unknown := model.log.items.unknown(basket):
-        voice.say(f"Not in the log, so left out of the basket: {', '.join(unknown)}.")
+        console.print(f"Not in the log, so left out of the basket: {', '.join(unknown)}.")
     given = "served from the basket" if len(unknown) < len(basket) else f"given the most {fallback} items"
     if unknown := model.log.users.unknown(users):
-        voice.say(f"Not in the log, so {given}: {', '.join(unknown)}.")
+        console.print(f"Not in the log, so {given}: {', '.join(unknown)}.")

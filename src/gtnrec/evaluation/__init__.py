@@ -1,1 +1,1 @@
-"""How good lists are. Nothing here knows a model."""
+"""Held-out pairs, metrics, and generated logs to measure on. Nothing here knows a model."""

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.splits import split
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
 from gtnrec.evaluation import metrics
-from gtnrec.rows import Rows
+from gtnrec.evaluation.splits import split
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,7 @@ class Holdout:
     train: Interactions
     users: np.ndarray  # the test users' training rows, or -1
     wanted: Rows  # a row for each of `users`; an unknown item is -1
-    unlisted_users: int = 0  # further ones, who score zero
     kind: str = "given"  # or how it was split from a log
-    device: str | None = None  # where lists for it are made
 
     @classmethod
     def split_from(cls, log: Interactions, seed: int, most_users: int) -> Self:
@@ -41,16 +39,10 @@ class Holdout:
     @classmethod
     def of(cls, train: Interactions, test: Interactions) -> Self:
         """With a row for each user of `test` who has an event, in their order."""
-        tested = np.flatnonzero(np.diff(test.edges.indptr))
+        tested = np.flatnonzero(test.user_degree)
         users, items = train.users.rows(test.users.ids[tested]), train.items.rows(test.items.ids)
         wanted = test.edges.select(tested)
         return cls(train, users, wanted._replace(column=items[wanted.column]))
-
-    def known(self) -> Self:
-        """For a model that has no fallback: the users whom training lacks get no list, and score zero."""
-        return replace(
-            self.select(np.flatnonzero(self.users >= 0)), unlisted_users=int(np.sum(self.users < 0))
-        )
 
     def thinned(self, most_users: int) -> Self:
         """Evenly spaced users only."""
@@ -59,24 +51,23 @@ class Holdout:
     def select(self, rows: np.ndarray) -> Self:
         return replace(self, users=self.users[rows], wanted=self.wanted.select(rows))
 
-    def score(self, blocks: Iterable[tuple[slice, tuple[np.ndarray, np.ndarray]]], k: int) -> Scores:
-        """Score blocks of (item rows, their scores), each for a slice of `users`."""
+    def score(self, blocks: Iterable[tuple[slice, np.ndarray]], k: int) -> Scores:
+        """Score blocks of lists. Each is a slice of `users` and their item rows, (users, k)."""
         parts, listed = [], np.zeros(len(self.train.items), np.int64)
-        for part, (items, _) in blocks:
+        for part, items in blocks:
             wanted = self.wanted.select(np.arange(len(self.users))[part])
-            parts.append(metrics.per_user(metrics.hits(items, wanted), np.diff(wanted.indptr), k))
+            parts.append(metrics.per_user(metrics.hits(items, wanted), wanted.lengths(), k))
             listed += np.bincount(items[items >= 0], minlength=len(listed))
-        zeros = np.zeros(self.unlisted_users)
-        per_user = {name: np.concatenate([*(part[name] for part in parts), zeros]) for name in parts[0]}
+        per_user = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return Scores(per_user, metrics.exposure(listed, self.train.item_degree))
 
     def counts(self) -> dict[str, int]:
         """The test users, and what no list could have found."""
         owner, item, is_known = self.wanted.owners(), self.wanted.column, self.users >= 0
-        seen = self.train.edges.select(np.maximum(self.users, 0)).holds(owner, item) & is_known[owner]
+        seen = self.train.edges.select(self.users).holds(owner, item)
         return {
-            "users": len(self.users) + self.unlisted_users,
-            "unknown_users": int(np.sum(~is_known)) + self.unlisted_users,
+            "users": len(self.users),
+            "unknown_users": int(np.sum(~is_known)),
             "unknown_item_pairs": int(np.sum(item < 0)),
             "seen_pairs": int(seen.sum()),
         }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gtnrec.rows import Rows
+from gtnrec.core.rows import Rows
 
 
 def hits(lists: np.ndarray, wanted: Rows) -> np.ndarray:

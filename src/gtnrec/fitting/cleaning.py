@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from gtnrec.data.interactions import Interactions
+from gtnrec.auditing.assess import SUSPECT_BELOW, assess, can_assess
+from gtnrec.core.history import History
+from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.fitting.calibration import validate
-from gtnrec.ranking.links import paths
-from gtnrec.ranking.scorer import Scorer
-from gtnrec.ranking.signals import own_history
-from gtnrec.reliability.assess import SUSPECT_BELOW, assess, can_assess
+from gtnrec.fitting.validation import Validator
+from gtnrec.signals import ease
+from gtnrec.signals.paths import LINKS, Paths, paths
 
 LEAST_TRUST = 1e-4  # above 0, so that no user is left without a history
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
@@ -60,23 +60,21 @@ def judge(log: Interactions, seed: int) -> Judgement:
     return Judgement(np.where(regardless[log.edge_item], 1, reliability), regardless)
 
 
-def is_worth_cleaning(holdout: Holdout, judgement: Judgement, has_ease: bool) -> bool:
+def is_worth_cleaning(holdout: Holdout, judgement: Judgement, effort: str, device: str) -> bool:
     """Judged on every held-out pair, by the lists of the paths model, which takes a moment to build."""
     log, reliability = holdout.train, judgement.reliability
     if not LEAST_SUSPECT <= judgement.suspect_share <= MOST_SUSPECT:
         return False
 
-    def values(trust: np.ndarray | None) -> np.ndarray:
+    def merits(trust: np.ndarray | None) -> np.ndarray:
         # Both get the whole log's degrees. Else the few pairs left of a bot would make strong links.
-        table = paths(log.trusting(trust), degrees_of=log)
-        scorer = Scorer.of(own_history(log, trust), len(log.items), neighbours=table)
-        per_user = validate(scorer, holdout).per_user
-        return per_user["recall"] + per_user["ndcg"]
+        signal = Paths(paths(log.trusting(trust), LINKS[effort], degrees_of=log), None, LINKS[effort])
+        return Validator.of(holdout, History.of_log(log, trust), device).merits_alone(signal)
 
-    gains = values(judgement.trust) - values(None)
+    gains = merits(judgement.trust) - merits(None)
     error = gains.std() / np.sqrt(len(gains))
     # Embeddings suffer from noise that paths shrug off, so a plainly noisy log is cleaned unless that clearly
     # hurts. But EASE shrugs it off too, and misses every real pair: with it, the audit must be sure.
     is_sure = reliability[reliability < SUSPECT_BELOW].mean() < SURE_BELOW
-    expects_gain = judgement.suspect_share >= PLAINLY_NOISY and (is_sure or not has_ease)
+    expects_gain = judgement.suspect_share >= PLAINLY_NOISY and (is_sure or not ease.covers(log, effort))
     return bool(gains.mean() > CLEARLY * (-error if expects_gain else error))

@@ -4,37 +4,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from gtnrec.console import Voice
-from gtnrec.data.features import Features, read_features
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.summary import Summary, some_of
-from gtnrec.data.vocabulary import Vocabulary
-from gtnrec.errors import InputError
-from gtnrec.settings import Extras
+from gtnrec.core.arguments import argument
+from gtnrec.core.catalogue import Catalogue
+from gtnrec.core.console import Console, some_of
+from gtnrec.core.errors import InputError
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.vocabulary import Vocabulary
+from gtnrec.io.logs.features import Features, read_features
+from gtnrec.io.logs.reading import Reading
+from gtnrec.settings import FitOptions
 
 
 def with_features(
-    log: Interactions, extras: Extras, summary: Summary, voice: Voice
-) -> tuple[Interactions, tuple[Features, ...]]:
-    """The log with the tables' new ids added, and the tables with node numbers for ids."""
-    tables = []
+    log: Interactions, options: FitOptions, reading: Reading, console: Console
+) -> tuple[Interactions, tuple[Features, ...], Catalogue]:
+    """The log with the tables' new ids added; the tables with node numbers for ids; and the catalogue."""
+    tables, catalogue = [], Catalogue()
     # Users come first, because their count numbers the items' nodes.
-    for role, source in (("user", extras.user_features), ("item", extras.item_features)):
-        if source is None:
-            continue
-        features, side = read_features(source, role, summary.reading), role + "s"
-        if role == "item":
-            unwanted = Vocabulary(features.ids).among(summary.reading.excluded + summary.reading.charges)
-            features = features.select(np.flatnonzero(~unwanted))
-        new = getattr(log, side).rows(features.ids) < 0
-        if new.all():
-            raise InputError(
-                f"--{role}-features: none of its ids ({some_of(features.ids.tolist(), 3)}) is in the log."
-            )
-        ids = {"users": log.users, "items": log.items}
-        ids[side] = ids[side].joined(Vocabulary(features.ids))
-        log = log.renumbered(ids["users"], ids["items"]).sorted()
-        first = np.int64(len(log.users) if role == "item" else 0)
-        tables.append(replace(features, ids=first + getattr(log, side).rows(features.ids)))
-        voice.say(f"{features.note} {new.sum():,} have no interactions.")
-    return log, tuple(tables)
+    if options.user_features is not None:
+        features, _ = read_features(options.user_features, "user", reading)
+        log = log.renumbered(_joined(log.users, features, console), log.items).sorted()
+        tables.append(replace(features, ids=log.users.rows(features.ids).astype(np.int64)))
+    if options.item_features is not None:
+        features, catalogue = read_features(options.item_features, "item", reading)
+        unwanted = Vocabulary(features.ids).among(reading.excluded + reading.charges)
+        features = features.select(np.flatnonzero(~unwanted))
+        log = log.renumbered(log.users, _joined(log.items, features, console)).sorted()
+        tables.append(replace(features, ids=np.int64(len(log.users)) + log.items.rows(features.ids)))
+    return log, tuple(tables), catalogue.within(log.items)
+
+
+def _joined(known: Vocabulary, features: Features, console: Console) -> Vocabulary:
+    is_new = known.rows(features.ids) < 0
+    if is_new.all():
+        examples = some_of(features.ids.tolist(), 3)
+        raise InputError(
+            f"{argument(f'{features.role}_features')}: none of its ids ({examples}) is in the log."
+        )
+    console.print(f"{features.note} {is_new.sum():,} have no interactions.")
+    return known.joined(Vocabulary(features.ids))

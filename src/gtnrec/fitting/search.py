@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import optuna
 
-from gtnrec.fitting.job import Job
-from gtnrec.settings import Training
+from gtnrec.models.recipes import Training
+from gtnrec.models.training.trainer import Trainer
+from gtnrec.settings import FitOptions
 
 # name: (lowest, highest, on a log scale)
 SPACE = {
     "temperature": (0.07, 1.2, True),
     "contrast": (0.9, 1.6, False),
     "negative_power": (0.3, 1.1, False),
-    "decay": (0.03, 1.0, True),
+    "weight_decay": (0.03, 1.0, True),
     "lam": (0.01, 4.0, True),
     "layers": (1, 5, False),
 }
@@ -21,10 +22,14 @@ SPACE = {
 LEAST_GAIN = 1.01
 
 
-def search(start: Training, job: Job, trials: int, value: Callable[[Training], float]) -> Training:
+def search(
+    start: Training, options: FitOptions, trainer: Trainer, trials: int, value: Callable[[Training], float]
+) -> Training:
     """The best settings by `value`. Those that the user gave are not searched."""
-    unused = {"gtn": (), "lightgcn": ("lam",), "mf": ("lam", "layers")}[job.run.model]
-    space = {name: bounds for name, bounds in SPACE.items() if name not in (*job.overrides, *unused)}
+    unused = {"lam", "layers"}.difference(trainer.spec.uses)
+    space = {
+        name: bounds for name, bounds in SPACE.items() if name not in (*options.given_training(), *unused)
+    }
 
     def objective(trial: optuna.Trial) -> float:
         for name, (low, high, log) in space.items():
@@ -39,10 +44,10 @@ def search(start: Training, job: Job, trials: int, value: Callable[[Training], f
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=job.run.seed)
+        sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=options.seed)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         study.enqueue_trial({name: getattr(start, name) for name in space})
-        with job.voice.progress("Searching training settings") as advance:
+        with trainer.console.progress("Searching training settings") as advance:
             study.optimize(objective, trials)
     finally:
         optuna.logging.set_verbosity(verbosity)

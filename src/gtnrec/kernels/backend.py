@@ -46,13 +46,3 @@ class Backend(Protocol):
         `masks[0]` are set where the last step stayed inside the clip. The adjoint instead multiplies by
         `masks[j]` in place of the j-th clip.
         """
-
-
-def backend_for(graph: Graph, device: torch.device) -> Backend:
-    if device.type == "cuda":
-        from gtnrec.kernels.gpu import GpuBackend
-
-        return GpuBackend(graph, device)
-    from gtnrec.kernels.cpu.backend import CpuBackend
-
-    return CpuBackend(graph)

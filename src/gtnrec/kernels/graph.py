@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gtnrec.errors import InputError
+from gtnrec.core.errors import InputError
 
 
 class Graph:

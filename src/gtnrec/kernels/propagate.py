@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gtnrec.core.rows import Rows
 from gtnrec.kernels.backend import Backend, Target
-from gtnrec.rows import Rows
+from gtnrec.kernels.graph import Graph
 
 # Rebuilding the dual costs layers² gathers; deeper filters keep it for one block instead.
 MOST_LAYERS_REBUILT = 5
@@ -174,3 +175,13 @@ class Propagator:
     def _masks(self, layers: int) -> Tensor:
         shape = layers, len(self.backend.graph.neighbour), self.backend.width // 32
         return self.backend.empty(shape, torch.int32)
+
+
+def backend_for(graph: Graph, device: torch.device) -> Backend:
+    if device.type == "cuda":
+        from gtnrec.kernels.gpu import GpuBackend
+
+        return GpuBackend(graph, device)
+    from gtnrec.kernels.cpu.backend import CpuBackend
+
+    return CpuBackend(graph)

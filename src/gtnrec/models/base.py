@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gtnrec.kernels.graph import Graph
 from gtnrec.models.draws import Draws
-from gtnrec.settings import Training
+from gtnrec.models.recipes import Training
 
 
 class Model(torch.nn.Module):
@@ -32,6 +32,10 @@ class Model(torch.nn.Module):
         """A term of the model's own to add to the loss."""
         return 0.0
 
+    def clipped_share(self) -> float | None:
+        """The share of the trend filter's dual that lies on the clip, if the model has that filter."""
+        return None
+
     def inputs(self) -> Tensor:
         return self.features(self.table)
 
@@ -40,7 +44,7 @@ class Model(torch.nn.Module):
 
 
 class Dense(torch.nn.Module):
-    """A linear layer with Xavier's spread, which draws from the run's seed and not from torch's."""
+    """A linear layer with Xavier's initialisation, which draws from the run's seed and not from torch's."""
 
     def __init__(self, inputs: int, outputs: int, draws: Draws) -> None:
         super().__init__()

@@ -8,7 +8,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from gtnrec.errors import InputError
+from gtnrec.core.arguments import argument
+from gtnrec.core.errors import InputError
 from gtnrec.models.base import Model
 from gtnrec.nn.intents import INTENTS, IntentEdges
 from gtnrec.nn.layers import Hop
@@ -21,7 +22,7 @@ CORRELATION_NODES = 256
 class Dgcf(Model):
     def build(self, dim: int) -> None:
         if dim % INTENTS:
-            raise InputError(f"DGCF splits --dim among {INTENTS} intents, so it must be a multiple of that.")
+            raise InputError(f"DGCF has {INTENTS} intents, so {argument('dim')} must be a multiple of that.")
         self.edges, self.hop = IntentEdges(self.graph, self.table.device), Hop(self.graph, own_power=0.5)
 
     def forward(self) -> Tensor:

@@ -19,10 +19,10 @@ class Draws:
     def below(self, bound: int | Tensor, count: int) -> Tensor:
         return (self.uniform(count) * bound).long()
 
-    def normal(self, rows: int, columns: int, spread: float = 1.0) -> Tensor:
+    def normal(self, rows: int, columns: int, std: float = 1.0) -> Tensor:
         return self._by_block(
             torch.empty(rows, columns, device=self.device),
-            lambda random: torch.empty(rows, BLOCK, device=self.device).normal_(0, spread, generator=random),
+            lambda random: torch.empty(rows, BLOCK, device=self.device).normal_(0, std, generator=random),
         )
 
     def dropout(self, table: Tensor, rate: float) -> Tensor:

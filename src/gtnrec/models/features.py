@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gtnrec.data.features import Features
+from gtnrec.io.logs.features import Features
 
 
 class FeatureInput(torch.nn.Module):

@@ -20,7 +20,7 @@ class MultVae(Model):
         self.table = torch.nn.Parameter(self.table.detach()[graph.users :].clone())
         self.bias = torch.nn.Parameter(self.table.new_zeros(dim))
         self.encode, self.decode = Dense(dim, 2 * latent, self.draws), Dense(latent, dim, self.draws)
-        self.items = torch.nn.Parameter(self.draws.normal(graph.items, dim + 1, self.settings.spread))
+        self.items = torch.nn.Parameter(self.draws.normal(graph.items, dim + 1, self.settings.init_std))
 
     def users(self, starts: Tensor, item: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         """The rows of users whose histories begin at `starts`, and each one's divergence from the prior."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from gtnrec.kernels import reference
 from gtnrec.kernels.cpu import edges
 from gtnrec.kernels.cpu.edges import INTENTS
-from gtnrec.kernels.cpu.runtime import Buffers, spread
+from gtnrec.kernels.cpu.runtime import Buffers, parallel_for
 from gtnrec.kernels.cpu.vector import WIDTH
 from gtnrec.kernels.graph import Graph
 
@@ -41,7 +41,7 @@ class IntentEdges:
         shape = (INTENTS, len(self.weight)) if kernel is edges.dots else second.shape
         graph, out = self.graph, self._buffers.empty(shape, np.float32)
         first = first.take(self._reversed, 1) if reverse else first
-        spread(kernel, graph.indptr, graph.indptr, graph.neighbour, first, second, out)
+        parallel_for(kernel, graph.indptr, graph.indptr, graph.neighbour, first, second, out)
         return torch.from_numpy(out)
 
 

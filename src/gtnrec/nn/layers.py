@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gtnrec.errors import InputError
+from gtnrec.core.errors import InputError
 from gtnrec.kernels import reference
-from gtnrec.kernels.backend import backend_for
 from gtnrec.kernels.graph import Graph
-from gtnrec.kernels.propagate import Propagator
+from gtnrec.kernels.propagate import Propagator, backend_for
 
 
 class Propagation(torch.nn.Module):

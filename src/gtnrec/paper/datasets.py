@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pooch
 
-from gtnrec.console import Voice
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.read import read_log
-from gtnrec.errors import InputError
+from gtnrec.core.console import Console
+from gtnrec.core.errors import InputError
+from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.files import atomic_path, make_folder
+from gtnrec.io.files import atomic_path, make_folder
+from gtnrec.io.logs.read import read_log
 
 FILES = "train.txt", "test.txt"
 _GITHUB = "https://raw.githubusercontent.com"
@@ -52,18 +52,18 @@ def cache() -> Path:
     return pooch.os_cache("gtnrec")
 
 
-def download(name: str, root: Path | None, voice: Voice) -> Path:
+def download(name: str, root: Path | None, console: Console) -> Path:
     """The data set's folder. A file that is there already, and whole, is kept."""
     if (key := name.lower().replace("last-fm", "lastfm")) not in SOURCES:
         raise InputError(f"There is no data set {name!r}. The data sets are {', '.join(SOURCES)}.")
     (address, checksums), folder = SOURCES[key], make_folder((root or cache()) / key)
     for file, expected in zip(FILES, checksums, strict=True):
         if not (folder / file).exists():
-            with voice.working(f"Downloading {file}"):
+            with console.status(f"Downloading {file}"):
                 _fetch(f"{address}/{file}", folder / file, expected)
         elif checksum(folder / file) != expected:
             raise InputError(f"{folder / file} is not the published file. Move it away, and try again.")
-    load(folder, voice)
+    load(folder, console)
     return folder
 
 
@@ -95,13 +95,13 @@ def folders(root: Path | None) -> list[Path]:
     return [root] if root in found else found
 
 
-def load(folder: Path, voice: Voice) -> DataSet:
+def load(folder: Path, console: Console) -> DataSet:
     """Read both files, and report the pairs that they repeat and share."""
     (train, in_train), (test, in_test) = (read_log(folder / file) for file in FILES)
-    holdout, name = Holdout.of(train, test).known(), folder.absolute().name
+    holdout, name = Holdout.of(train, test), folder.absolute().name
     if not len(holdout.users):
         raise InputError(f"No user of {folder / FILES[1]} is in {FILES[0]}.")
-    voice.say(
+    console.print(
         f"{name}: {in_train.users:,} users, {in_train.items:,} items, "
         f"{in_train.pairs:,} training pairs and {in_test.pairs:,} test pairs.",
         f"Repeated pairs: {in_train.kept - in_train.pairs:,} in train, "

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from gtnrec.fitting.recipes import settings_for
+from gtnrec.models.specs import MODELS
 from gtnrec.paper import published
 from gtnrec.paper.plots import Plot
 from gtnrec.paper.trials import Record, Trial
@@ -26,12 +26,9 @@ class Experiment:
 def trial(model: str, repeat: int = 0, probed: bool = False, recipe: str = "bpr", **changes: Any) -> Trial:
     """At the paper's baselines' 64 dimensions. GTN takes LightGCN's settings, so only the filter differs."""
     size: dict[str, Any] = {} if model == "multvae" else {"dim": 64}
-    return Trial(
-        model,
-        replace(settings_for("lightgcn" if model == "gtn" else model, recipe), **size | changes),
-        repeat,
-        probed,
-    )
+    spec = MODELS["lightgcn" if model == "gtn" else model]
+    settings = spec.training(recipe if recipe in spec.recipes else spec.default_recipe)
+    return Trial(model, replace(settings, **size | changes), repeat, probed)
 
 
 def experiments() -> dict[str, Experiment]:
@@ -49,7 +46,7 @@ def experiments() -> dict[str, Experiment]:
         ),
         "epochs": Experiment(probed, lambda run: run["epochs"], Plot("epoch")),
         "overall": Experiment(
-            [*map(trial, BASELINES), Trial("gtn", settings_for("gtn", "bpr"))],
+            [*map(trial, BASELINES), Trial("gtn", MODELS["gtn"].training("bpr"))],
             lambda run: [_result(run, "dim") | published.accuracy(run["data"], run["model"])],
             Plot("model", beside="paper_recall"),
         ),

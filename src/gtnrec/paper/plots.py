@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from gtnrec.files import atomic_path
-from gtnrec.report.page import new_axes
+from gtnrec.io.files import atomic_path
+from gtnrec.io.pages import new_axes
 
 NAMES = {
     "gtn": "GTN",

@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.noise import add_noise
-from gtnrec.fitting.device import top_k
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
+from gtnrec.evaluation.noise import add_noise
 from gtnrec.kernels.cpu.topk import select
 from gtnrec.kernels.graph import Graph
-from gtnrec.models import Model, NeuCf
-from gtnrec.models.base import unit
+from gtnrec.models.base import Model, unit
+from gtnrec.models.neucf import NeuCf
 from gtnrec.nn import TrendFilter
 from gtnrec.paper.datasets import DataSet
-from gtnrec.ranking.scorer import Lists, Scorer
+from gtnrec.ranking.gpu_lists import top_k_on
+from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
 
 K = 20
 NOISE = 0, 0.05, 0.06, 0.08, 0.1, 0.15, 0.2, 0.3, 0.5
@@ -27,26 +28,24 @@ Row = dict[str, float]
 
 @torch.no_grad()
 def accuracy(model: Model, data: DataSet) -> Row:
-    means = data.test.score(lists_of(model, data.train, data.test.users), K).means()
+    means = data.test.score([(slice(None), lists_of(model, data.train, data.test.users))], K).means()
     return {"recall": means["recall"], "ndcg": means["ndcg"]}
 
 
-def lists_of(model: Model, log: Interactions, users: np.ndarray) -> Iterator[tuple[slice, Lists]]:
-    """The best K items outside `log`, which need not be the model's graph."""
+def lists_of(model: Model, log: Interactions, users: np.ndarray) -> np.ndarray:
+    """Each user's best K items outside `log`, which need not be the model's graph. A stranger gets none."""
     user_rows, item_rows = model().detach().split(log.shape)
-    if not isinstance(model, NeuCf):
-        vectors = {"user_vectors": user_rows.cpu().numpy(), "item_vectors": item_rows.cpu().numpy()}
-        yield (
-            slice(None),
-            top_k(Scorer.of(log.edges, len(log.items), **vectors), users, K, str(item_rows.device)),
-        )
-        return
-    lists, seen = Lists(np.empty((len(users), K), np.int32), np.empty((len(users), K), np.float32)), log.edges
-    for user, best, top in zip(users, *lists, strict=True):
-        scores = model.catalogue_scores(user_rows[user], item_rows).cpu().numpy()
-        scores[seen.column[seen.indptr[user] : seen.indptr[user + 1]]] = -np.inf
-        select(scores, best, top)
-    yield slice(None), lists
+    seen = log.edges.select(users)
+    if isinstance(model, NeuCf):
+        lists = Lists.blank(len(users), K)
+        for row, user in enumerate(users):
+            scores = model.catalogue_scores(user_rows[user], item_rows).cpu().numpy()
+            scores[seen.row(row)] = -np.inf
+            select(scores, lists.items[row], lists.scores[row])
+    else:
+        queries = Queries(user_rows.cpu().numpy()[users], Rows.empty(len(users)), hiding(seen))
+        lists = top_k_on(str(item_rows.device), Scorer.of_vectors(item_rows.cpu().numpy()), queries, K)
+    return np.where(users[:, None] >= 0, lists.items, -1)
 
 
 def under_noise(model: Model, data: DataSet, seed: int) -> Iterator[Row]:

@@ -10,16 +10,17 @@ from typing import Any
 
 import torch
 
-from gtnrec import threads
-from gtnrec.files import atomic_path
-from gtnrec.fitting.embedding import Order, untrained
-from gtnrec.fitting.job import Job
-from gtnrec.models import Gtn, Model
+from gtnrec.core import threads
+from gtnrec.io.files import atomic_path
+from gtnrec.models.base import Model
+from gtnrec.models.gtn import Gtn
+from gtnrec.models.recipes import Training
+from gtnrec.models.specs import MODELS
+from gtnrec.models.training.loop import train
+from gtnrec.models.training.shard import Shard
+from gtnrec.models.training.trainer import Task, Trainer
 from gtnrec.paper import probes
 from gtnrec.paper.datasets import DataSet
-from gtnrec.settings import Training
-from gtnrec.training.loop import train
-from gtnrec.training.shard import Shard
 from gtnrec.version import __version__
 
 # Shares of the epochs after which a probed run is scored. Nothing is chosen from those scores.
@@ -35,10 +36,10 @@ class Trial:
     probed: bool = False  # also measure its curve, noise, sparsity and convergence
 
 
-def record_of(trial: Trial, data: DataSet, job: Job, folder: Path, may_train: bool) -> Record | None:
+def record_of(trial: Trial, data: DataSet, trainer: Trainer, folder: Path, may_train: bool) -> Record | None:
     """The stored run with the same files, model, settings and seed; or else a new one."""
-    job = replace(job, run=replace(job.run, seed=job.run.seed + trial.repeat))
-    key = {"checksums": data.checksums, "model": trial.model, "seed": job.run.seed}
+    trainer = replace(trainer, spec=MODELS[trial.model], seed=trainer.seed + trial.repeat)
+    key = {"checksums": data.checksums, "model": trial.model, "seed": trainer.seed}
     key |= {"settings": asdict(trial.settings)}
     path = (
         folder
@@ -48,30 +49,32 @@ def record_of(trial: Trial, data: DataSet, job: Job, folder: Path, may_train: bo
         return record
     if not may_train:
         return None
-    record = {"data": data.name} | key | _run(trial, data, job)
+    record = {"data": data.name} | key | _run(trial, data, trainer)
     with atomic_path(path) as temporary:
         temporary.write_text(json.dumps(record) + "\n")
-    job.voice.say(f"{path.stem} on {data.name}: recall {record['recall']:.4f} in {record['seconds']:.0f} s.")
+    trainer.console.print(
+        f"{path.stem} on {data.name}: recall {record['recall']:.4f} in {record['seconds']:.0f} s."
+    )
     return record
 
 
-def _run(trial: Trial, data: DataSet, job: Job) -> Record:
+def _run(trial: Trial, data: DataSet, trainer: Trainer) -> Record:
     scored = {round(share * trial.settings.epochs) for share in CURVE} if trial.probed else set()
     curve, start = [], _clocks()
-    model = untrained(Order(trial.model, data.train.edges.matrix(len(data.train.items)), trial.settings, job))
-    with job.voice.progress(f"Training {trial.model}") as advance:
+    model = Task(trainer, data.train.edges.matrix(len(data.train.items)), trial.settings).untrained()
+    with trainer.console.progress(f"Training {trial.model}") as advance:
         for epoch in train(model, advance, Shard()):
             if epoch in scored:
                 paused = _clocks()
                 curve.append({"epoch": epoch, **probes.accuracy(model, data)})
                 start += _clocks() - paused
     record: Record = dict(zip(("seconds", "cpu_seconds"), (_clocks() - start).tolist(), strict=True))
-    with job.voice.working("Scoring"):
+    with trainer.console.status("Scoring"):
         record |= probes.accuracy(model, data)
         if isinstance(model, Gtn):
             record["clipped_share"] = model.clipped_share()
         if trial.probed:
-            record |= {"epochs": curve} | _probe(model, data, job.run.seed)
+            record |= {"epochs": curve} | _probe(model, data, trainer.seed)
     return record | {"hardware": hardware(model.table.device), "gtnrec": __version__}
 
 

@@ -1,1 +1,1 @@
-"""From fitted arrays to lists. Nothing here imports torch."""
+"""From a request to lists: the mix of signals, filters, exact top-k and explanations."""

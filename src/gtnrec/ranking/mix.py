@@ -1,74 +1,141 @@
-"""How much each signal counts, and the scorer that this makes of them."""
+"""How much each signal counts, and the two sides of the score that this makes of the signals."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gtnrec.ranking.scorer import Scorer
-from gtnrec.ranking.signals import Signals
-from gtnrec.rows import Rows
+from gtnrec.core.history import History
+from gtnrec.core.rows import Rows
+from gtnrec.ranking.scorer import Queries, Scorer
+from gtnrec.signals.base import (
+    DenseSignal,
+    ItemSignal,
+    OwnSignal,
+    PersonalSignal,
+    Signal,
+    SparseSignal,
+    Terms,
+)
 
-# The vectors never vanish altogether, because `similar` reads their directions.
-LEAST_GAIN = 1e-6
+ACTIVITY = "activity"  # among the powers: of the user's number of items
+Signals = Sequence[Signal]
+S = TypeVar("S", bound=Signal)
+
+
+class UserSide(NamedTuple):
+    """p and r of the score, with a row for each user."""
+
+    vectors: np.ndarray  # (users, d)
+    links: Rows
+
+    def select(self, users: np.ndarray) -> "UserSide":
+        return UserSide(self.vectors[users], self.links.select(users))
+
+    def with_own(self, own: Rows) -> Queries:
+        return Queries(self.vectors, self.links, own)
 
 
 @dataclass(frozen=True)
 class Mix:
-    """`x_by_y` scales term x by feature y to that power. A bare feature's name is its weight in the bias."""
+    """A signal's score is the weighted sum of its terms, and the whole score is the sum over the signals.
 
-    vectors: float = 0.0
-    vectors_by_norm: float = 0.0
-    vectors_by_popularity: float = 0.0
-    vectors_by_trend: float = 0.0
-    vectors_recency: float = 0.0
-    paths: float = 0.0
-    ease: float = 0.0
-    links_by_popularity: float = 0.0
-    links_by_trend: float = 0.0
-    links_by_activity: float = 0.0
-    links_recency: float = 0.0
-    popularity: float = 0.0
-    trend: float = 0.0
+    A dense or sparse signal is also scaled by `exp(Σ power · x)`, where x is each term of an item signal and
+    the user's activity. A signal takes part only if it is in `weights`.
+    """
 
-    def gains(self, signals: Signals) -> np.ndarray:
-        """For each item: the length of q, the factor g on its column of B, and the bias b."""
+    weights: dict[str, dict[str, float]]  # by signal, then by term
+    powers: dict[str, dict[str, float]] = field(default_factory=dict)  # by signal, then by x
+    usual_activity: float = 0.0  # is taken from each user's
 
-        def total(prefix: str) -> np.ndarray:
-            return np.sum(
-                [getattr(self, prefix + n, 0.0) * x for n, x in signals.item_features.items()], axis=0
-            )
+    @staticmethod
+    def of_one(signal: Signal) -> "Mix":
+        """The signal's first term alone."""
+        return Mix({signal.name: {signal.terms[0]: 1.0}})
 
-        # Validation says nothing about the powers of a term that has no weight.
-        powers = total("vectors_by_") * (self.vectors > LEAST_GAIN)
-        length = max(self.vectors, LEAST_GAIN) * np.exp(powers)
-        return np.stack([length, np.exp(total("links_by_")), total("")], axis=1).astype(np.float32)
+    def taking_part(self, signals: Signals, kind: type[S]) -> list[S]:
+        return [signal for signal in signals if isinstance(signal, kind) and signal.name in self.weights]
 
-    def activity(self, signals: Signals) -> np.ndarray:
-        """For each user, the factor on their row of r."""
-        return np.exp(self.links_by_activity * signals.activity).astype(np.float32)
+    def scorer(self, signals: Signals, items: int, compiled: bool = True) -> Scorer:
+        """The item side of the score."""
+        vectors = [np.zeros((items, 0), np.float32)]
+        for dense in self.taking_part(signals, DenseSignal):
+            gain = self.item_gain(dense, signals)
+            vectors.append(dense.item_vectors if gain is None else dense.item_vectors * gain[:, None])
+        tables = []
+        for sparse in self.taking_part(signals, SparseSignal):
+            gain, table = self.item_gain(sparse, signals), sparse.table
+            tables.append(table if gain is None else table.with_values(table.value * gain[table.column]))
+        bias = np.zeros(items, np.float32)
+        for signal in self.taking_part(signals, ItemSignal):
+            bias += self._weighted_sum(signal, signal.item_side())
+        return Scorer(_side_by_side(vectors), Rows.stacked(tables or [Rows.empty(0)]), bias, compiled)
 
-    def view_weights(self, signals: Signals) -> tuple[list[float], list[float]]:
-        """The weights of the user's views in p, and in r."""
-        views = len(signals.user_views)
-        return [1.0, self.vectors_recency][:views], [1.0, self.links_recency][:views]
+    def user_side(
+        self, signals: Signals, history: History, known_sides: dict[str, Terms] | None = None
+    ) -> UserSide:
+        """p and r for a history. `known_sides` has, by signal, the user sides that are at hand already."""
 
-    def scorer(self, signals: Signals) -> Scorer:
-        length, link_gain, bias = np.ascontiguousarray(self.gains(signals).T)
-        in_vectors, in_links = self.view_weights(signals)
-        users = _blend(in_vectors, signals.user_views)
-        history = signals.history_views[0]
-        # A user known only by features has no item-to-item term, so their vector takes over its weight.
-        by_features = (np.diff(history.indptr) == 0) & users.any(1)
-        if by_features.any():
-            whole = max(1.0, self.vectors + self.paths + self.ease) / max(self.vectors, LEAST_GAIN)
-            users = users * np.where(by_features, whole, 1).astype(np.float32)[:, None]
-        values = _blend(in_links, [view.value for view in signals.history_views])
-        history = history.with_values(values * self.activity(signals)[history.owners()])
-        tables = [t.matrix(len(bias)) * w for name, t in signals.tables.items() if (w := getattr(self, name))]
-        links = Rows.of(sum(tables[1:], tables[0])) if tables else Rows.empty(len(bias))
-        links = links.with_values(links.value * link_gain[links.column])
-        return Scorer(users, signals.item_vectors * length[:, None], bias, history, links)
+        def combined(signal: PersonalSignal) -> np.ndarray:
+            terms = known_sides[signal.name] if known_sides else signal.user_side(history)
+            return self._weighted_sum(signal, terms)
+
+        vectors = [np.zeros((len(history), 0), np.float32)]
+        for dense in self.taking_part(signals, DenseSignal):
+            vectors.append(combined(dense) * self.user_gain(dense, history)[:, None])
+        pairs, links = history.pairs, []
+        for sparse in self.taking_part(signals, SparseSignal):
+            gain = np.repeat(self.user_gain(sparse, history), pairs.lengths())
+            links.append((combined(sparse) * gain, sparse.table.n_rows))
+        return UserSide(_side_by_side(vectors), _stacked_links(pairs, links))
+
+    def own_side(self, signals: Signals, history: History) -> Rows:
+        """The term a, for lists that may hold the items of the history."""
+        total = np.zeros(len(history.pairs.column), np.float32)
+        for signal in self.taking_part(signals, OwnSignal):
+            total += self._weighted_sum(signal, signal.user_side(history))
+        return history.pairs.with_values(total)
+
+    def item_gain(self, signal: Signal, signals: Signals) -> np.ndarray | None:
+        """What scales a signal's score of each item, (items,); or None if nothing does."""
+        powers = self.powers.get(signal.name, {})
+        exponents = [
+            powers[name] * values for name, values in item_terms(signals).items() if powers.get(name)
+        ]
+        return np.exp(np.sum(exponents, axis=0)) if exponents else None
+
+    def user_gain(self, signal: Signal, history: History) -> np.ndarray:
+        """What scales a signal's scores for each user: (users,)."""
+        power = self.powers.get(signal.name, {}).get(ACTIVITY, 0.0)
+        gain = np.exp(power * (history.activity - self.usual_activity))
+        if isinstance(signal, DenseSignal):
+            # A user who is known only by features has no other personal term, so this one must count fully.
+            weight = self.weights[signal.name][signal.terms[0]]
+            gain[history.pairs.lengths() == 0] = 1 / weight if 0 < weight < 1 else 1
+        return gain
+
+    def _weighted_sum(self, signal: Signal, terms: Terms) -> np.ndarray:
+        first, *others = (weight * terms[term] for term, weight in self.weights[signal.name].items())
+        return sum(others, first)
 
 
-def _blend(weights: list[float], arrays: list[np.ndarray]) -> np.ndarray:
-    return sum((np.float32(w) * array for w, array in zip(weights[1:], arrays[1:], strict=True)), arrays[0])
+def item_terms(signals: Signals) -> Terms:
+    """The values of every item signal's terms, by the term's name."""
+    item_signals = (signal for signal in signals if isinstance(signal, ItemSignal))
+    return {name: values for signal in item_signals for name, values in signal.item_side().items()}
+
+
+def _side_by_side(vectors: list[np.ndarray]) -> np.ndarray:
+    """`np.hstack`, with no copy where only one part has columns."""
+    return vectors[-1] if len(vectors) <= 2 else np.hstack(vectors)
+
+
+def _stacked_links(pairs: Rows, links: list[tuple[np.ndarray, int]]) -> Rows:
+    """r for tables that lie one below the other, from each one's weights of `pairs` and its height."""
+    if not links:
+        return Rows.empty(pairs.n_rows)
+    weights, heights = zip(*links, strict=True)
+    first_rows = np.cumsum([0, *heights[:-1]], dtype=np.int32)
+    column = (pairs.column[:, None] + first_rows).ravel()
+    return Rows(pairs.indptr * len(links), column, np.stack(weights, axis=1, dtype=np.float32).ravel())

@@ -1,104 +1,133 @@
-"""Lists for anyone: known users, baskets and strangers, under any rules. All in row numbers."""
+"""The one way from a request to lists: History → user sides → filters → exact top-k."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.errors import InputError
-from gtnrec.ranking.profiles import Profiles
-from gtnrec.ranking.repeats import Repeats
-from gtnrec.ranking.rules import NO_RULES, Rules
-from gtnrec.ranking.scorer import Lists, Queries, Scorer
-from gtnrec.ranking.signals import recent_counts
-from gtnrec.ranking.similar import Similarity
-from gtnrec.rows import Rows
+from gtnrec.core.arguments import argument
+from gtnrec.core.arrays import slices
+from gtnrec.core.errors import InputError
+from gtnrec.core.history import History
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
+from gtnrec.evaluation.holdout import Holdout, Scores
+from gtnrec.ranking.filters import Filter, Rules
+from gtnrec.ranking.mix import Mix, Signals, UserSide
+from gtnrec.ranking.request import Request
+from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
+from gtnrec.signals.trend import Trend, recent_users
 
-FALLBACKS = "popular", "trending"
+# One block has at most this many lists, and this many entries unless one list has more.
+BLOCK_LISTS = 1 << 14
+BLOCK_RESULTS = 1 << 18
 # Where validation chose no half-life for trend, a log spans this many.
 HALF_LIVES = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """A user of -1 is a stranger. `baskets` has a row for each of `users`."""
-
     log: Interactions
-    scorer: Scorer
-    record: dict[str, Any]
-    trust: np.ndarray | None
+    history: History  # of every stored user
+    signals: Signals
+    mix: Mix
+    stored_users: UserSide  # what the mix makes of that history, kept so that no request waits for it
+    compiled: bool = True  # see Scorer
 
-    def lists(
-        self,
-        users: np.ndarray,
-        k: int,
-        baskets: Rows | None = None,
-        rules: Rules = NO_RULES,
-        include_seen: bool = False,
-        fallback: str = "popular",
-    ) -> Lists:
-        cold = self.cold(users, baskets)
-        if not np.count_nonzero(cold):
-            return self.scorer.lists(self.queries(users, baskets, include_seen), k, rules)
-        lists = Lists.blank(len(users), min(k, len(self.log.items)))
-        cold, warm = np.flatnonzero(cold), np.flatnonzero(~cold)
-        nobody = np.zeros(len(cold), np.int64)
-        lists.items[cold], lists.scores[cold] = self.fallback(fallback).top_k(nobody, k, rules.select(cold))
+    def blocks(self, request: Request) -> Iterator[tuple[slice, Request]]:
+        """The request in one or more parts whose lists are of bounded size, each with its slice."""
+        step = min(BLOCK_LISTS, BLOCK_RESULTS // min(request.k, len(self.log.items)))
+        if len(request) <= max(step, 1):
+            yield slice(None), request
+            return
+        rows = np.arange(len(request))
+        for part in slices(len(request), step):
+            yield part, request.select(rows[part])
+
+    def lists(self, request: Request) -> Lists:
+        """A list for each user of the request."""
+        fallback, rules = self.fallback(request.fallback), request.all_rules(self._rejections)
+        is_cold = self.is_cold(request)
+        if not np.count_nonzero(is_cold):
+            return self.scorer.top_k(self.queries(request), request.k, rules)
+        lists = Lists.blank(len(request), min(request.k, len(self.log.items)))
+        cold, warm = np.flatnonzero(is_cold), np.flatnonzero(~is_cold)
+        lists.items[cold], lists.scores[cold] = _same_for_all(
+            fallback, len(cold), request.k, rules.select(cold)
+        )
         if len(warm):
-            rest = baskets and baskets.select(warm), rules.select(warm), include_seen
-            lists.items[warm], lists.scores[warm] = self.lists(users[warm], k, *rest)
+            queries = self.queries(request.select(warm))
+            lists.items[warm], lists.scores[warm] = self.scorer.top_k(queries, request.k, rules.select(warm))
         return lists
 
-    def cold(self, users: np.ndarray, baskets: Rows | None = None) -> np.ndarray:
-        """Whether nothing at all is known of each user, who then gets the fallback."""
-        return self._cold[users] if baskets is None else self._cold[users] & (np.diff(baskets.indptr) == 0)
+    def score(self, request: Request, holdout: Holdout) -> Scores:
+        """The metrics of the lists for a request whose users are the holdout's."""
+        return holdout.score(
+            ((part, self.lists(block).items) for part, block in self.blocks(request)), request.k
+        )
 
-    def queries(self, users: np.ndarray, baskets: Rows | None = None, include_seen: bool = False) -> Queries:
-        queries = self.scorer.queries(users) if baskets is None else self.profiles.queries(users, baskets)
-        if include_seen:
-            return queries._replace(again=self._repeats.bonus(users, queries.history, baskets))
-        return queries
+    def is_cold(self, request: Request) -> np.ndarray:
+        """Whether nothing at all is known of each user, who then gets the fallback: (users,)."""
+        is_cold = self._is_cold[request.users.rows]
+        return is_cold if request.baskets is None else is_cold & (request.baskets.pairs.lengths() == 0)
+
+    def history_of(self, request: Request) -> History:
+        """Each user's stored events and their basket."""
+        history, baskets = self.history.select(request.users.rows), request.baskets
+        if baskets is None:
+            return history
+        if len(baskets) != len(history):
+            baskets = baskets.select(np.zeros(len(history), np.int64))
+        return history.with_baskets(baskets)
+
+    def queries(self, request: Request) -> Queries:
+        """The users' side of the score. No user of the request may be cold."""
+        users = request.users.rows
+        if request.baskets is None and not request.include_seen:
+            return self.stored_users.select(users).with_own(hiding(self.history.pairs.select(users)))
+        history = self.history_of(request)
+        own = self.mix.own_side(self.signals, history) if request.include_seen else hiding(history.pairs)
+        if request.baskets is None:
+            return self.stored_users.select(users).with_own(own)
+        return self.mix.user_side(self.signals, history).with_own(own)
 
     def fallback(self, name: str) -> Scorer:
-        """A scorer with one user, who has no history."""
-        if name not in FALLBACKS:
-            raise InputError(f"--fallback must be one of {', '.join(FALLBACKS)}, not {name!r}.")
+        """A scorer that has only a bias."""
         return self._popular if name == "popular" else self._trending
 
     @cached_property
-    def similarity(self) -> Similarity:
-        if self.record["model"] == "popularity":
-            raise InputError("A popularity model does not know which items are alike. Fit another model.")
-        return Similarity(self.log, self.scorer.similarity())
+    def scorer(self) -> Scorer:
+        return self.mix.scorer(self.signals, len(self.log.items), self.compiled)
 
     @cached_property
-    def profiles(self) -> Profiles:
-        return Profiles(self.log, self.scorer, self.record, self.trust)
+    def _rejections(self) -> Filter | None:
+        return Filter.of_rejections(self.log)
 
     @cached_property
-    def _repeats(self) -> Repeats:
-        return Repeats(self.log, self.scorer)
-
-    @cached_property
-    def _cold(self) -> np.ndarray:
-        """For each user, and last for a stranger. Features can give a vector to a user with no history."""
-        cold = np.diff(self.scorer.history.indptr) == 0
-        cold[cold] = ~self.scorer.user_vectors[cold].any(1)
-        return np.append(cold, True)
+    def _is_cold(self) -> np.ndarray:
+        """For each user, and last for a guest. Features can give a vector to a user with no history."""
+        is_cold = self.history.pairs.lengths() == 0
+        is_cold[is_cold] = ~self.stored_users.vectors[is_cold].any(1)
+        return np.append(is_cold, True)
 
     @cached_property
     def _popular(self) -> Scorer:
-        return self._by(self.log.item_degree)
+        return self._by_count(self.log.item_degree)
 
     @cached_property
     def _trending(self) -> Scorer:
         if self.log.time is None:
-            raise InputError("--fallback trending needs a model whose log had times.")
-        half_life = self.record.get("clock", {}).get("trend") or max(self.log.duration, 1) / HALF_LIVES
-        return self._by(recent_counts(self.log, half_life))
+            raise InputError(f"{argument('fallback', 'trending')} needs a model whose log had times.")
+        tuned = [signal.half_life for signal in self.signals if isinstance(signal, Trend)]
+        half_life = tuned[0] if tuned else max(self.history.duration, 1) / HALF_LIVES
+        return self._by_count(recent_users(self.history, len(self.log.items), half_life))
 
-    def _by(self, counts: np.ndarray) -> Scorer:
-        bias = counts.astype(np.float32)
-        return Scorer.of(Rows.empty(1), len(bias), bias=bias, compiled=self.scorer.compiled)
+    def _by_count(self, counts: np.ndarray) -> Scorer:
+        no_vectors = np.zeros((len(counts), 0), np.float32)
+        return Scorer(no_vectors, Rows.empty(0), counts.astype(np.float32), self.compiled)
+
+
+def _same_for_all(scorer: Scorer, count: int, k: int, rules: Rules) -> Lists:
+    nothing = Rows.empty(count)
+    return scorer.top_k(Queries(np.zeros((count, 0), np.float32), nothing, nothing), k, rules)

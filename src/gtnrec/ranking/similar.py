@@ -1,55 +1,73 @@
 """The items most like each item, with those that still sell first."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.data.timeline import DAY
-from gtnrec.ranking.rules import NO_RULES, Rules
-from gtnrec.ranking.scorer import Lists, Scorer, norms
+from gtnrec.core.arrays import norms, unit
+from gtnrec.core.errors import InputError
+from gtnrec.core.rows import Rows
+from gtnrec.core.timeline import DAY
+from gtnrec.ranking.filters import Rules
+from gtnrec.ranking.ranker import Ranker
+from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
+from gtnrec.signals.base import DenseSignal, SparseSignal
 
 # An item is dormant if no one took it in so many days, nor in so large a share of the log's newest events.
 DORMANT_DAYS, DORMANT_SHARE = 60, 0.1
 
 
-@dataclass(frozen=True, eq=False)
 class Similarity:
-    log: Interactions
-    scorer: Scorer  # whose users are the items
+    """By the cosine of the item vectors if the model has any, and else by its item-to-item table."""
 
-    def lists(self, items: np.ndarray, k: int, rules: Rules = NO_RULES) -> Lists:
+    def __init__(self, ranker: Ranker) -> None:
+        dense = ranker.mix.taking_part(ranker.signals, DenseSignal)
+        if not dense and not ranker.mix.taking_part(ranker.signals, SparseSignal):
+            raise InputError("A popularity model does not know which items are alike. Fit another model.")
+        self.log, self.now, self.by_cosine = ranker.log, ranker.history.now, bool(dense)
+        self.scorer = (
+            Scorer.of_vectors(unit(dense[0].item_vectors), ranker.compiled) if dense else ranker.scorer
+        )
+
+    def lists(self, request: Request) -> Lists:
         """Dormant items only fill a list that would be short. Items with nothing in common are not listed."""
+        # Rules for particular users play no part, even where a user's id is also an item's.
+        rules = replace(request, users=Ids.of_guests(len(request))).all_rules()
+        items, k = request.users.rows, request.k
         live, dormant = self._candidates
-        lists = self._among(live, items, k, rules)
+        lists = self._top_k(items, k, rules.within(live))
         short = np.flatnonzero(lists.items[:, -1] < 0)
         if len(short) and dormant.any():
-            spare = self._among(dormant, items[short], k, rules.select(short))
-            found, scores = (np.hstack([own[short], more]) for own, more in zip(lists, spare, strict=True))
+            spare = self._top_k(items[short], k, rules.select(short).within(dormant))
+            found = np.hstack([lists.items[short], spare.items])
+            scores = np.hstack([lists.scores[short], spare.scores])
             filled = np.argsort(found < 0, axis=1, kind="stable")[:, : lists.items.shape[1]]
             lists.items[short] = np.take_along_axis(found, filled, 1)
             lists.scores[short] = np.take_along_axis(scores, filled, 1)
         return lists
 
-    def _among(self, candidates: np.ndarray, items: np.ndarray, k: int, rules: Rules) -> Lists:
-        lists = self.scorer.top_k(items, k, rules.within(candidates))
+    def _top_k(self, items: np.ndarray, k: int, rules: Rules) -> Lists:
+        itself = Rows(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))
+        links = Rows.empty(len(items)) if self.by_cosine else itself
+        lists = self.scorer.top_k(Queries(self.scorer.item_vectors[items], links, hiding(itself)), k, rules)
         # An item with no vector scores 0 with all; without vectors, so does a pair with no link.
-        unrelated = ~self._comparable[items] if self.scorer.item_vectors.shape[1] else lists.scores <= 0
+        unrelated = ~self._comparable[items] if self.by_cosine else lists.scores <= 0
         lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
         return lists
 
     @cached_property
     def _comparable(self) -> np.ndarray:
         vectors = self.scorer.item_vectors
-        return norms(vectors) > 0 if vectors.shape[1] else np.ones(len(vectors), bool)
+        return norms(vectors) > 0 if self.by_cosine else np.ones(len(vectors), bool)
 
     @cached_property
     def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
         """The live items and the dormant ones. One that has had no sales yet is new, and so live."""
         log, dormant = self.log, np.zeros(len(self.log.items), bool)
         if log.time is not None:
-            since = min(log.span[1] - DORMANT_DAYS * DAY, np.quantile(log.time, 1 - DORMANT_SHARE))
+            since = min(self.now - DORMANT_DAYS * DAY, np.quantile(log.time, 1 - DORMANT_SHARE))
             dormant[log.item] = True
             dormant[log.item[log.time >= since]] = False
         return self._comparable & ~dormant, self._comparable & dormant

@@ -6,23 +6,23 @@ from ipaddress import ip_address
 
 import uvicorn
 
-from gtnrec import threads
-from gtnrec.console import Voice
-from gtnrec.errors import InputError
+from gtnrec.core import threads
+from gtnrec.core.arguments import argument, check_number, naming_flags
+from gtnrec.core.console import Console
+from gtnrec.core.errors import InputError
 from gtnrec.serve.app import make_app
 from gtnrec.serve.watch import Files, Watcher
-from gtnrec.settings import check_number
 
 TOKEN_VARIABLE = "GTNREC_TOKEN"
 
 
-def serve(files: Files, host: str, port: int, voice: Voice) -> None:
+def serve(files: Files, host: str, port: int, console: Console) -> None:
     """Answer requests until the process is told to stop."""
-    check_number("--port", port, 0, 65_535)
+    check_number("port", port, 0, 65_535)
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):
-        raise InputError(f"--host {host!r} is not an address or a name of one.") from None
+        raise InputError(f"{argument('host', host)} is not an address or a name of one.") from None
     is_loopback, token = ip_address(address[0]).is_loopback, os.environ.get(TOKEN_VARIABLE, "").strip()
     if not is_loopback and not token:
         raise InputError(
@@ -30,7 +30,7 @@ def serve(files: Files, host: str, port: int, voice: Voice) -> None:
             f"Set {TOKEN_VARIABLE} to a long random secret."
         )
     # A request is one core's work, and waking BLAS's other threads for it costs more than they save.
-    with threads.limit(1), Watcher(files, voice) as watcher:
+    with threads.limit(1), Watcher(files, console) as watcher:
         try:
             listener = socket.create_server(address, family=family)
         except OSError as error:
@@ -49,5 +49,6 @@ def serve(files: Files, host: str, port: int, voice: Voice) -> None:
             access_log=False,
             timeout_graceful_shutdown=5,
         )
-        voice.say(f"Serving {files.model} at http://{name}:{listener.getsockname()[1]}")
-        uvicorn.Server(config).run([listener])
+        console.print(f"Serving {files.model} at http://{name}:{listener.getsockname()[1]}")
+        with naming_flags(False):  # answers name the parameters of a request
+            uvicorn.Server(config).run([listener])

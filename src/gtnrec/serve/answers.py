@@ -5,8 +5,10 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from gtnrec.data.interactions import Interactions
-from gtnrec.ranking.rules import Rules
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.vocabulary import Vocabulary
+from gtnrec.ranking.filters import NO_RULES, Rules
+from gtnrec.ranking.request import Ids, Request
 from gtnrec.ranking.scorer import Lists
 from gtnrec.serve.schemas import ListOptions, UserOptions
 from gtnrec.serve.watch import Served
@@ -14,29 +16,38 @@ from gtnrec.serve.watch import Served
 
 def recommendations(served: Served, user: Any, basket: Sequence[Any], options: UserOptions) -> dict[str, Any]:
     model, log = served.model, served.model.log
-    model.ranker.fallback(options.fallback)
-    rows, known, rules = log.users.rows([user]), model.basket(basket or None), _rules(served, user, options)
-    lists = model.ranker.lists(rows, options.k, known, rules, options.include_seen, options.fallback)
+    request = model.request(
+        [user],
+        options.k,
+        basket or None,
+        None,
+        served.allow,
+        served.deny,
+        options.include_seen,
+        options.fallback,
+    )
+    request.rules, rows = _narrowing(log.items, options), request.users.rows
     return {
         "user_id": user if rows[0] < 0 else log.users.ids[rows].item(),
-        "fallback": bool(model.ranker.cold(rows, known)[0]),
+        "fallback": bool(model.ranker.is_cold(request)[0]),
         "unknown_items": log.items.unknown(basket),
-        "items": _items(log, lists),
+        "items": _items(log, model.ranker.lists(request)),
     }
 
 
 def similar(served: Served, item: str, options: ListOptions) -> dict[str, Any]:
     log = served.model.log
-    rows = log.items.rows([item])
-    if rows[0] < 0:
+    ids = Ids.of(log.items, [item])
+    if ids.rows[0] < 0:
         raise HTTPException(404, "The item is not in the model's log.")
-    lists = served.model.ranker.similarity.lists(rows, options.k, _rules(served, None, options))
-    return {"target_item_id": log.items.ids[rows].item(), "items": _items(log, lists)}
+    request = Request(ids, options.k, None, served.allow, served.deny, _narrowing(log.items, options))
+    lists = served.model.similarity.lists(request)
+    return {"target_item_id": log.items.ids[ids.rows].item(), "items": _items(log, lists)}
 
 
-def _rules(served: Served, user: Any, options: ListOptions) -> Rules:
+def _narrowing(items: Vocabulary, options: ListOptions) -> Rules:
     """A request can narrow the server's own filters, and never widen them."""
-    rules, items = served.model.rules([user], served.allow, served.deny), served.model.log.items
+    rules = NO_RULES
     if options.allow is not None:
         rules = rules.within(items.among(options.allow))
     if options.deny:

@@ -13,7 +13,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gtnrec.errors import InputError
+from gtnrec.core.errors import InputError
 from gtnrec.serve import answers, schemas
 from gtnrec.serve.watch import Watcher
 from gtnrec.version import __version__

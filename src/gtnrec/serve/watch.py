@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
 import psutil
 
-from gtnrec.console import Voice
-from gtnrec.data.filters import Filter, RuleList, read_rules
-from gtnrec.errors import InputError
+from gtnrec.core.console import Console
+from gtnrec.core.errors import InputError
+from gtnrec.io.logs.item_lists import RuleList, read_rules
+from gtnrec.ranking.filters import Filter
 from gtnrec.recommender import Recommender
 
 POLL_SECONDS = 0.25
@@ -78,8 +78,8 @@ class Served:
 class Watcher:
     """Inside its `with` block, a thread replaces `served` whenever a file changes and is good."""
 
-    def __init__(self, files: Files, voice: Voice) -> None:
-        self._voice, self._stop = voice, threading.Event()
+    def __init__(self, files: Files, console: Console) -> None:
+        self._voice, self._stop = console, threading.Event()
         paths = {role: path for role, path in files._asdict().items() if path is not None}
         self._files = {role: Watched.of(path) for role, path in paths.items()}
         model = _ready_model(files.model)
@@ -112,10 +112,10 @@ class Watcher:
                     taken.append(file)
                 except Exception as error:  # nothing about a new file may stop the old one being served
                     file.tried, file.refused = file.latest, True
-                    Voice().say(f"Still serving the earlier {file.path}. {error or type(error).__name__}")
+                    Console().print(f"Still serving the earlier {file.path}. {error or type(error).__name__}")
             if taken:
                 self.served = self._serving(model, self.served.version + 1)
-                self._voice.say(f"Now serving version {self.served.version}.")
+                self._voice.print(f"Now serving version {self.served.version}.")
             for file in taken:
                 file.served, file.tried, file.refused = file.latest, file.latest, False
 
@@ -137,26 +137,26 @@ class Watcher:
 
     def _serving(self, model: Recommender, version: int) -> Served:
         filters = {role: Filter.of(rules, model.log) for role, rules in self._rules.items()}
-        self._voice.say(*(f"{self._files[role].path}: {found.summary()}." for role, found in filters.items()))
+        self._voice.print(
+            *(f"{self._files[role].path}: {found.summary()}." for role, found in filters.items())
+        )
         return Served(model, filters.get("allow"), filters.get("deny"), version)
 
 
 def _ready_model(path: Path) -> Recommender:
     """Whatever is built at first use is built here, so that no request waits for it."""
-    model = Recommender.load(path)
-    first, item = np.zeros(1, np.int32), model.log.items.ids[:1]
-    model.log.users.rows([""])
-    model.rules([""])
-    model.ranker.lists(first, 1, model.basket(item), include_seen=True)
-    model.ranker.lists(first, 1)
-    model.ranker.lists(first - 1, 1)
+    # A private copy, as a mapped file that someone overwrites in place would end the server.
+    model = Recommender.load(path, memory_map=False)
+    user, item = model.log.users.ids[:1], model.log.items.ids[:1]
+    model.recommend(user, 1, basket=item, include_seen=True)
+    model.recommend([*user, None], 1)
     with suppress(InputError):  # popularity has no similar items
-        model.ranker.similarity.lists(first, 1)
+        model.similar(item, 1)
     return model
 
 
 def _read(path: Path, model: Recommender) -> RuleList:
-    return read_rules(path, model.log.items, model.reading)
+    return read_rules(path, model.log.items, model.state.reading)
 
 
 def _is_open_for_writing(path: Path) -> bool:

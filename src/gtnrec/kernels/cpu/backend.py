@@ -8,10 +8,10 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from gtnrec import threads
+from gtnrec.core import threads
 from gtnrec.kernels.backend import Target
 from gtnrec.kernels.cpu import vector as simd
-from gtnrec.kernels.cpu.runtime import LEAST_WORK, Buffers, even, kernel, spread
+from gtnrec.kernels.cpu.runtime import LEAST_WORK, Buffers, kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import load, splat, store
 from gtnrec.kernels.graph import Graph
 
@@ -35,7 +35,7 @@ class CpuBackend:
         # Weights of 1 are left out: reading them would push part of a block out of cache.
         weight = graph.weight if (graph.weight != 1).any() else graph.weight[:0]
         self._edges = graph.indptr, graph.neighbour, weight
-        self._row_work = even(graph.nodes, ROW_COST)
+        self._row_work = uniform_work(graph.nodes, ROW_COST)
         self._work = graph.indptr + self._row_work
         self._buffers = Buffers()
 
@@ -52,11 +52,11 @@ class CpuBackend:
             work(column)
 
     def scale(self, table: Tensor, column: int, factor: Tensor, block: Tensor, peak: Tensor) -> None:
-        peaks = spread(_scale, self._row_work, table.numpy(), column, factor.numpy(), block.numpy())
+        peaks = parallel_for(_scale, self._row_work, table.numpy(), column, factor.numpy(), block.numpy())
         peak.fill_(max(peaks))
 
     def hop(self, block: Tensor, target: Target, peak: Tensor) -> None:
-        peak.fill_(max(spread(_hop, self._work, self._edges, block.numpy(), _arrays(target))))
+        peak.fill_(max(parallel_for(_hop, self._work, self._edges, block.numpy(), _arrays(target))))
 
     def clip_hop(
         self, blocks: Tensor, target: Target, lam: float, masks: Tensor, carry: Tensor, adjoint: bool
@@ -68,7 +68,7 @@ class CpuBackend:
             masks.numpy().view(np.int64),
             carry.numpy(),
         )
-        spread(_clip_hop, self._work, self._edges, *arguments, adjoint)
+        parallel_for(_clip_hop, self._work, self._edges, *arguments, adjoint)
 
 
 def _arrays(target: Target) -> Destination:

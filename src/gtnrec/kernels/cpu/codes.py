@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import CACHE_LINE, even, kernel, spread
+from gtnrec.kernels.cpu.runtime import CACHE_LINE, kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import lanes_of
 
 LANES = 32  # items in a block
@@ -37,7 +37,7 @@ def encode(vectors: ndarray) -> Codes:
     memory = np.zeros(np.prod(shape) + CACHE_LINE, np.int8)
     blocks = memory[-memory.ctypes.data % CACHE_LINE :][: np.prod(shape)].reshape(shape)
     codes = Codes(blocks, *np.zeros((2, len(blocks) * LANES), np.float32))
-    spread(_encode, even(len(blocks), 4 * vectors.shape[1]), vectors, codes)
+    parallel_for(_encode, uniform_work(len(blocks), 4 * vectors.shape[1]), vectors, codes)
     return codes
 
 

@@ -3,28 +3,28 @@
 import numpy as np
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import kernel, spread
+from gtnrec.core.rows import Rows
+from gtnrec.kernels.cpu.runtime import kernel, parallel_for
 from gtnrec.kernels.cpu.topk import add_product, select
-from gtnrec.rows import Rows
 
 
 def largest_of_product(left: Rows, right: Rows, count: int) -> Rows:
     """The `count` largest entries off the diagonal in each row of a square product with no negative entry."""
-    shape = len(left.indptr) - 1, count
+    shape = left.n_rows, count
     best, top = np.empty(shape, np.int32), np.empty(shape, np.float32)
-    spread(_largest_of_product, product_work(left, right), left, right, best, top)
+    parallel_for(_largest_of_product, product_work(left, right), left, right, best, top)
     return Rows(np.arange(shape[0] + 1) * count, best.ravel(), top.ravel()).keep(best.ravel() >= 0)
 
 
-def product_at(left: Rows, right: Rows, columns: ndarray, width: int) -> ndarray:
-    """`(left @ right)[row, columns[row]]` for each row, where the product has `width` columns."""
-    out = np.empty(columns.shape, np.float32)
-    spread(_product_at, product_work(left, right), left, right, columns, width, out)
+def product_at(left: Rows, right: Rows, places: Rows, width: int) -> ndarray:
+    """`left @ right`, which has `width` columns, at each entry of `places`: (entries,)."""
+    out = np.empty(len(places.column), np.float32)
+    parallel_for(_product_at, product_work(left, right), left, right, places, width, out)
     return out
 
 
 def product_work(left: Rows, right: Rows) -> ndarray:
-    return np.concatenate([[0], np.cumsum(np.diff(right.indptr)[left.column])])[left.indptr]
+    return np.concatenate([[0], np.cumsum(right.lengths()[left.column])])[left.indptr]
 
 
 @kernel
@@ -58,11 +58,11 @@ def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, fi
 
 @kernel
 def _product_at(
-    left: Rows, right: Rows, columns: ndarray, width: int, out: ndarray, first: int, end: int
+    left: Rows, right: Rows, places: Rows, width: int, out: ndarray, first: int, end: int
 ) -> None:
     line = np.zeros(width, np.float32)
     for row in range(first, end):
         add_product(left, row, right, line)
-        for slot in range(columns.shape[1]):
-            out[row, slot] = line[columns[row, slot]]
+        for entry in range(places.indptr[row], places.indptr[row + 1]):
+            out[entry] = line[places.column[entry]]
         clear_product(left, row, right, line)

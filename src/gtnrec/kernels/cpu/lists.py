@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.codes import TILE, Codes, bound_products
 from gtnrec.kernels.cpu.runtime import kernel
 from gtnrec.kernels.cpu.topk import CHUNK, add_product, select
-from gtnrec.rows import Rows
 
 # Queries whose bounds are held at once. More would push those out of the cache.
 GROUP = 2 * TILE
@@ -20,7 +20,7 @@ def best_items(
     item_vectors: ndarray,
     codes: Codes,
     bias: ndarray,
-    neighbours: Rows,
+    table: Rows,
     start: ndarray,
     opened: Rows,
     denied: Rows,
@@ -30,7 +30,7 @@ def best_items(
     end: int,
 ) -> None:
     """`start` is the bias, but -inf for the items that only a query's row of `opened` lets in."""
-    items, history = len(bias), queries.history
+    items, own = len(bias), queries.own
     bounds = np.empty((min(GROUP, end - first), len(codes.scale)), np.float32)
     lengths, rest = np.empty(GROUP, np.float32), np.empty(items, np.float32)
     found, scores = np.empty(items, np.int32), np.empty(items, np.float32)
@@ -43,9 +43,9 @@ def best_items(
             rest[item] = start[item]
         for entry in range(opened.indptr[row], opened.indptr[row + 1]):
             rest[opened.column[entry]] = bias[opened.column[entry]]
-        add_product(history, row, neighbours, rest)
-        for entry in range(history.indptr[row], history.indptr[row + 1]):
-            rest[history.column[entry]] += queries.again[entry]
+        add_product(queries.links, row, table, rest)
+        for entry in range(own.indptr[row], own.indptr[row + 1]):
+            rest[own.column[entry]] += own.value[entry]
         for entry in range(denied.indptr[row], denied.indptr[row + 1]):
             rest[denied.column[entry]] = -np.inf
         upper, length = bounds[slot], lengths[slot]

@@ -3,15 +3,17 @@
 import numpy as np
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import even, kernel, spread
+from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import WIDTH, prefetch
 
 PAIRS_AHEAD = 4
 
 
-def dots(table: ndarray, left: ndarray, right: ndarray) -> ndarray:
+def dots(first: ndarray, left: ndarray, second: ndarray, right: ndarray) -> ndarray:
+    """The inner product of each row `first[left]` and its row `second[right]`: (pairs,)."""
     out = np.empty(len(left), np.float32)
-    spread(_dots, even(len(left), 8), table, left, right, out)
+    left, right = left.astype(np.int64, copy=False), right.astype(np.int64, copy=False)
+    parallel_for(_dots, uniform_work(len(left), 8), first, left, second, right, out)
     return out
 
 
@@ -20,17 +22,19 @@ def dots_adjoint(
 ) -> None:
     """`out[v] = own[v] * table[v]`, plus `grad * table[other end]` for each pair that holds v."""
     indptr, other, factor = _by_node(left, right, grad, len(table))
-    spread(_combine, 8 * indptr + even(len(table), 16), table, indptr, other, factor, own, out)
+    parallel_for(_combine, 8 * indptr + uniform_work(len(table), 16), table, indptr, other, factor, own, out)
 
 
 @kernel
-def _dots(table: ndarray, left: ndarray, right: ndarray, out: ndarray, first: int, end: int) -> None:
+def _dots(
+    table: ndarray, left: ndarray, other: ndarray, right: ndarray, out: ndarray, first: int, end: int
+) -> None:
     for pair in range(first, end):
         for column in range(0, table.shape[1], WIDTH):
-            prefetch(table, right[min(pair + PAIRS_AHEAD, end - 1)], column)
+            prefetch(other, right[min(pair + PAIRS_AHEAD, end - 1)], column)
         a, b, total = left[pair], right[pair], np.float32(0)
         for column in range(table.shape[1]):
-            total += table[a, column] * table[b, column]
+            total += table[a, column] * other[b, column]
         out[pair] = total
 
 

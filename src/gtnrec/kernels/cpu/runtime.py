@@ -18,9 +18,9 @@ import numba
 import numpy as np
 from numba.core import event
 
-from gtnrec import threads
-from gtnrec.console import Voice
-from gtnrec.rows import Rows
+from gtnrec.core import threads
+from gtnrec.core.console import Console
+from gtnrec.core.rows import Rows
 
 # Waking a thread costs about as much as this many edges.
 LEAST_WORK = 40_000
@@ -52,40 +52,42 @@ def _source_digest() -> str:
 
 
 @contextmanager
-def compile_notices(voice: Voice) -> Iterator[None]:
+def compile_notices(console: Console) -> Iterator[None]:
     """Tell of kernels that are compiled inside the block, which are those that the disk cache lacks."""
-    with event.install_listener("numba:compile", _Notices(voice)):
+    with event.install_listener("numba:compile", _Notices(console)):
         yield
 
 
 class _Notices(event.Listener):
-    def __init__(self, voice: Voice) -> None:
-        self.voice, self.begun, self.told = voice, 0, -math.inf
+    def __init__(self, console: Console) -> None:
+        self.console, self.begun, self.told = console, 0, -math.inf
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.begun += 1
             if time.monotonic() - self.told > NOTICE_SECONDS:
-                self.voice.say(f"Compiling kernel {self.begun} for this machine, which happens only once.")
+                self.console.print(
+                    f"Compiling kernel {self.begun} for this machine, which happens only once."
+                )
                 self.told = time.monotonic()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-def shares(work: np.ndarray) -> list[tuple[int, int]]:
+def partition(work: np.ndarray) -> list[tuple[int, int]]:
     """One range of rows a thread, of about equal work. `work[r]` is the work before row r."""
     parts = int(np.clip(work[-1] // LEAST_WORK, 1, threads.count()))
     cuts = np.searchsorted(work, np.arange(1, parts) * int(work[-1]) // parts)
     return list(pairwise([0, *cuts.tolist(), len(work) - 1]))
 
 
-def spread(function: Callable[..., Any], work: np.ndarray, *arguments: Any) -> list[Any]:
+def parallel_for(function: Callable[..., Any], work: np.ndarray, *arguments: Any) -> list[Any]:
     """Call `function(*arguments, first row, end row)` on each thread's share."""
-    return threads.run(lambda rows: function(*arguments, *rows), shares(work))
+    return threads.run(lambda rows: function(*arguments, *rows), partition(work))
 
 
-def even(rows: int, cost: int = 1) -> np.ndarray:
+def uniform_work(rows: int, cost: int = 1) -> np.ndarray:
     """The `work` of rows that each cost the same."""
     return np.arange(rows + 1) * cost
 

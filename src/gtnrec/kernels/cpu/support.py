@@ -3,10 +3,10 @@
 import numpy as np
 from numpy import ndarray
 
+from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.links import clear_product, product_work
-from gtnrec.kernels.cpu.runtime import kernel, spread
+from gtnrec.kernels.cpu.runtime import kernel, parallel_for
 from gtnrec.kernels.cpu.topk import add_product
-from gtnrec.rows import Rows
 
 
 def path_support(by_item: Rows, by_user: Rows, gain: ndarray) -> ndarray:
@@ -15,7 +15,7 @@ def path_support(by_item: Rows, by_user: Rows, gain: ndarray) -> ndarray:
     A contribution is `gain[j] * (by_item @ by_user)[item, j]`, less the path through that entry itself.
     """
     out = np.empty((len(by_item.column), 2), np.float32)
-    spread(_path_support, product_work(by_item, by_user), by_item, by_user, gain, out)
+    parallel_for(_path_support, product_work(by_item, by_user), by_item, by_user, gain, out)
     return out
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import ndarray
 
+from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.runtime import kernel
-from gtnrec.rows import Rows
 
 # Scores are compared with the k-th best this many at a time, in vector registers.
 CHUNK = 64

@@ -1,0 +1,1 @@
+"""`compare`: the default model beside its baselines, and the report of that."""

@@ -1,0 +1,94 @@
+"""What `compare` returns: a table with intervals, a verdict and a report."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gtnrec.comparison.samples import Sample
+from gtnrec.evaluation.holdout import Scores
+from gtnrec.io.files import Access
+
+DEFAULT = "GTN (default)"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Made by `gtnrec.compare`."""
+
+    table: pd.DataFrame  # a row for each model, the default first
+    k: int
+    notes: list[str]  # what a reader must know about the baselines
+    setup: list[str] = field(repr=False)  # what was read, and how it was split and run
+    samples: list[Sample] = field(repr=False)
+    access: Access = field(repr=False)  # who may read the log, and so the report
+
+    @property
+    def verdict(self) -> str:
+        """Where the default stands on recall. A gap counts only if its paired interval leaves out zero."""
+        others = self.table.iloc[1:].sort_values("recall", ascending=False, kind="stable")
+        ahead, level = others[others["difference_low"] > 0], others[others["difference_high"] >= 0]
+        own = f"{self.table['recall'].iloc[0]:.4f}"
+        if len(ahead):
+            name, recall = ahead.iloc[0][["model", "recall"]]
+            return f"{name} beats the default on this log: recall@{self.k} is {recall:.4f} against {own}."
+        if len(level):
+            names = ", ".join(level["model"])
+            return f"No model clearly beats the default (recall@{self.k} {own}). Too close to call: {names}."
+        name, recall = others.iloc[0][["model", "recall"]]
+        return (
+            f"The default beats every other model on this log: recall@{self.k} is {own} "
+            f"against {recall:.4f} for the next best, {name}."
+        )
+
+    def readable(self) -> pd.DataFrame:
+        """The table as text, narrow enough for a terminal."""
+        table = self.table
+
+        def with_margin(name: str, sign: str = "") -> list[str]:
+            pairs = zip(table[name], table[f"{name}_high"], strict=True)
+            return [f"{mean:{sign}.4f} ±{high - mean:.4f}" for mean, high in pairs]
+
+        return pd.DataFrame(
+            {
+                "Model": table["model"],
+                f"Recall@{self.k}": with_margin("recall"),
+                "vs default": ["", *with_margin("difference", "+")[1:]],
+                f"NDCG@{self.k}": with_margin("ndcg"),
+                "Coverage": table["coverage"].map("{:8.1%}".format),
+                "Popularity": table["mean_popularity"].map("{:10,.0f}".format),
+                "Fit (s)": table["fit_seconds"].map("{:7.1f}".format),
+            }
+        )
+
+    def save_report(self, path: str | Path) -> None:
+        """Write one self-contained HTML page, atomically. It shows a few users' ids and histories."""
+        from gtnrec.comparison.report import save
+
+        save(path, self, self.table, self.k, self.access)
+
+
+def tabulate(scores: dict[str, Scores], seconds: dict[str, float]) -> pd.DataFrame:
+    """Means over users with 95% intervals. `difference` is a model's recall less the default's, paired."""
+    return pd.DataFrame(
+        {
+            "model": name,
+            **_interval("recall", own.per_user["recall"]),
+            **_interval("ndcg", own.per_user["ndcg"]),
+            **_interval("difference", own.per_user["recall"] - scores[DEFAULT].per_user["recall"]),
+            **own.exposure,
+            "fit_seconds": seconds[name],
+        }
+        for name, own in scores.items()
+    )
+
+
+def _interval(name: str, values: np.ndarray) -> dict[str, float]:
+    margin = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+    return {
+        name: values.mean(),
+        f"{name}_low": values.mean() - margin,
+        f"{name}_high": values.mean() + margin,
+    }

@@ -1,0 +1,41 @@
+"""Small operations on NumPy arrays that several folders need."""
+
+import numpy as np
+
+TINY = np.float32(1e-20)  # in place of a length of 0
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    """The length of each row: (n, d) → (n,)."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row at length 1. A row of zeros stays so."""
+    return vectors / np.maximum(norms(vectors), TINY)[:, None]
+
+
+def centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The values less their weighted mean, as float32."""
+    return (values - np.average(values, weights=weights)).astype(np.float32)
+
+
+def slices(length: int, step: int) -> list[slice]:
+    """Slices of `step` places, and at least one place, that cover `length`."""
+    step = max(1, step)
+    return [slice(start, start + step) for start in range(0, length, step)]
+
+
+def thinned(values: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the values, evenly spaced."""
+    return values[:: 1 + len(values) // most] if len(values) >= most else values
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Several ranges of whole numbers, end to end.
+
+    Returns where each range begins among the numbers, (n + 1,), and the numbers, (lengths.sum(),).
+    """
+    indptr = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=indptr[1:])
+    return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])

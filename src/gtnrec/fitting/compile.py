@@ -1,0 +1,57 @@
+"""The last step of `fit` and `update`: from signals and their mix to a model's state."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gtnrec.core.arrays import slices
+from gtnrec.core.rows import Rows
+from gtnrec.models.recipes import Training
+from gtnrec.models.specs import MODELS
+from gtnrec.ranking.mix import Mix, Signals, UserSide
+from gtnrec.ranking.repeats import with_repeats
+from gtnrec.signals.base import Inputs
+from gtnrec.state.model_state import FitSettings, ModelState
+from gtnrec.version import __version__
+
+USERS_AT_ONCE = 1 << 13
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    """What a recipe makes of a log."""
+
+    inputs: Inputs
+    signals: Signals
+    mix: Mix
+    training: Training | None = None
+    report: dict[str, Any] = field(default_factory=dict)
+
+    def compile(self, settings: FitSettings) -> ModelState:
+        inputs, embeddings = self.inputs, self.inputs.embeddings
+        report, parameters = self.report | {"gtnrec": __version__}, None
+        if embeddings is not None and embeddings.clipped_share is not None:
+            report["clipped_share"] = embeddings.clipped_share
+        if embeddings is not None and MODELS[settings.model].is_one_table:
+            parameters = embeddings.parameters
+        return ModelState(
+            log=inputs.log,
+            span=inputs.history.span,
+            trust=inputs.trust,
+            signals=tuple(self.signals),
+            mix=with_repeats(self.mix, self.signals, inputs.history, len(inputs.log.items)),
+            stored_users=self._user_side(),
+            settings=replace(settings, training=self.training),
+            parameters=parameters,
+            pairs_at_fit=len(inputs.log.edge_item),
+            report=report,
+        )
+
+    def _user_side(self) -> UserSide:
+        """Of every user, a block at a time, so that a signal's working arrays stay small."""
+        history = self.inputs.history
+        blocks = (history.select(history.users[part]) for part in slices(len(history), USERS_AT_ONCE))
+        sides = [self.mix.user_side(self.signals, block) for block in blocks]
+        vectors = np.vstack([side.vectors for side in sides])
+        return UserSide(vectors, Rows.stacked([side.links for side in sides]))

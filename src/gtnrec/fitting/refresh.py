@@ -1,0 +1,80 @@
+"""Bringing a model's signals up to date with a longer log. What validation settled in `fit` stays."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import pair_keys
+from gtnrec.fitting.cleaning import LEAST_TRUST, judge
+from gtnrec.fitting.compile import Built
+from gtnrec.fitting.warm_start import warm_start
+from gtnrec.models.recipes import Training
+from gtnrec.models.training.trainer import Trainer
+from gtnrec.signals.base import Inputs
+from gtnrec.state.model_state import ModelState
+
+
+def refresh(state: ModelState, log: Interactions, trainer: Trainer) -> Built:
+    """`log` has all of the model's ids. Training goes on from the stored parameters."""
+    old, settings = state.log, state.settings.training
+    users, items = log.users.rows(old.users.ids.tolist()), log.items.rows(old.items.ids.tolist())
+    inputs = Inputs.of(log, _trust(state, log, users, items), state.settings.effort)
+    if settings is not None:
+        start = warm_start(
+            _moved_parameters(state, log, users, items), inputs.trusted, settings, trainer.seed
+        )
+        new_share = 1 - len(old.edge_item) / len(log.edge_item)
+        embeddings = trainer.train(inputs.trusted, _gentler(settings, new_share), "Updating", start)
+        inputs = replace(inputs, embeddings=embeddings, folded_in=_folded_in(state, log, users))
+    with trainer.console.status("Rebuilding the signals"):
+        signals = [signal.rebuild(inputs) for signal in state.signals]
+    return Built(inputs, signals, state.mix_once_rebuilt or state.mix, settings)
+
+
+def _trust(state: ModelState, log: Interactions, users: np.ndarray, items: np.ndarray) -> np.ndarray | None:
+    """Old edges keep their trust, and new ones are judged. `users` and `items` map old rows to new."""
+    if state.trust is None:
+        return None
+    judgement, old = judge(log, state.settings.seed), state.log
+    old_keys = pair_keys(users[old.edge_user], items[old.edge_item])
+    _, now, before = np.intersect1d(log.edges.keys(), old_keys, assume_unique=True, return_indices=True)
+    trust = judgement.trust
+    trust[now] = np.maximum(state.trust[before], LEAST_TRUST)
+    trust[judgement.regardless[log.edge_item]] = 1
+    return trust
+
+
+def _moved_parameters(
+    state: ModelState, log: Interactions, users: np.ndarray, items: np.ndarray
+) -> np.ndarray:
+    """The stored parameters in the rows of the longer log, with zeros for new nodes."""
+    assert state.parameters is not None
+    old, rows = state.log, np.concatenate([users, items + len(log.users)])
+    parameters = np.zeros((sum(log.shape), state.parameters.shape[1]), np.float32)
+    parameters[rows] = state.parameters
+    # A node whose last edge was undone is unknown again. One that never had an edge has a row from features.
+    had_edges = np.concatenate([old.user_degree, old.item_degree]) > 0
+    has_edges = np.concatenate([log.user_degree, log.item_degree]) > 0
+    parameters[rows[had_edges & ~has_edges[rows]]] = 0
+    return parameters
+
+
+def _folded_in(state: ModelState, log: Interactions, old_users: np.ndarray) -> np.ndarray | None:
+    """A few steps cannot carry a new user far, or one who changed. Under the softmax, fold-in does better."""
+    assert state.settings.training is not None
+    if state.settings.training.loss != "softmax":
+        return None
+    folded_in = np.ones(len(log.users), bool)
+    if state.settings.has_user_features:  # which a history would not show
+        folded_in[old_users] = False
+    return folded_in
+
+
+def _gentler(settings: Training, new_share: float) -> Training:
+    """Work in proportion to the new share of the pairs, so that many small updates cannot overtrain."""
+    new_share = max(new_share, 1e-6)
+    return replace(
+        settings, epochs=math.ceil(settings.epochs * new_share), lr=settings.lr * math.sqrt(new_share)
+    )

@@ -1,0 +1,55 @@
+"""Splitting a log for validation, and judging any mix of signals on the whole catalogue."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gtnrec.core.history import History
+from gtnrec.core.interactions import Interactions
+from gtnrec.evaluation import metrics
+from gtnrec.evaluation.holdout import Holdout
+from gtnrec.fitting import defaults
+from gtnrec.fitting.defaults import K
+from gtnrec.ranking.gpu_lists import top_k_on
+from gtnrec.ranking.mix import Mix, Signals
+from gtnrec.ranking.scorer import hiding
+from gtnrec.signals.base import Signal, Terms, Validation
+
+
+def hold_out(log: Interactions, seed: int, most_users: int = 8000) -> Holdout | None:
+    """None if the log is too small to validate on."""
+    holdout = Holdout.split_from(log, seed, most_users)
+    is_enough = (
+        len(holdout.users) >= defaults.LEAST_USERS and len(holdout.wanted.column) >= defaults.LEAST_PAIRS
+    )
+    return holdout if is_enough else None
+
+
+@dataclass(frozen=True, eq=False)
+class Validator:
+    holdout: Holdout
+    history: History  # of the holdout's users, in its training part
+    device: str = "cpu"
+
+    @staticmethod
+    def of(holdout: Holdout, every_history: History, device: str = "cpu") -> "Validator":
+        return Validator(holdout, every_history.select(holdout.users), device)
+
+    def lists(
+        self, mix: Mix, signals: Signals, k: int = K, sides: dict[str, Terms] | None = None
+    ) -> np.ndarray:
+        """Each user's best unseen items, (users, k). `sides` is as for `Mix.user_side`."""
+        queries = mix.user_side(signals, self.history, sides).with_own(hiding(self.history.pairs))
+        return top_k_on(self.device, mix.scorer(signals, len(self.holdout.train.items)), queries, k).items
+
+    def merits(self, lists: np.ndarray) -> np.ndarray:
+        """What validation maximises, for each user: recall plus NDCG."""
+        wanted = self.holdout.wanted
+        found = metrics.per_user(metrics.hits(lists[:, :K], wanted), wanted.lengths(), K)
+        return found["recall"] + found["ndcg"]
+
+    def merits_alone(self, signal: Signal) -> np.ndarray:
+        return self.merits(self.lists(Mix.of_one(signal), [signal]))
+
+    def for_tuning(self) -> Validation:
+        return Validation(self.holdout, lambda signal: float(self.merits_alone(signal).mean()))

@@ -1,0 +1,1 @@
+"""Reading logs and tables, and writing tables, pages and the model file."""

@@ -1,0 +1,114 @@
+"""Which items each list may hold. Filters apply before the top k, so they leave no gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gtnrec.core.console import counted
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
+from gtnrec.core.vocabulary import Vocabulary, texts, without_point
+from gtnrec.io.logs.item_lists import RuleList
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """Items in one model's row numbers: some for every user, and some for particular users."""
+
+    items: Vocabulary
+    shared: np.ndarray  # a flag for each item
+    users: Vocabulary | None = None
+    by_user: Rows | None = None  # a row for each of `users`
+    unknown_items: Sequence[Any] = ()  # the ids that the model lacks
+    unknown_users: Sequence[Any] = ()  # their rules still apply, to the fallback and to baskets
+
+    @staticmethod
+    def of(rules: RuleList, log: Interactions) -> "Filter":
+        rows, shared = log.items.rows(rules.items), np.zeros(len(log.items), bool)
+        unknown = list(dict.fromkeys(rules.items[n] for n in np.flatnonzero(rows < 0).tolist()))
+        spellings = _spellings(rules.users, log.users)
+        if not spellings:
+            shared[rows[rows >= 0]] = True
+            return Filter(log.items, shared, unknown_items=unknown)
+        named = Vocabulary(np.array(list(dict.fromkeys(spellings.values())), object))
+        owner = named.rows(map(spellings.get, rules.users))
+        shared[rows[(rows >= 0) & (owner < 0)]] = True
+        own = (rows >= 0) & (owner >= 0)
+        by_user = Rows.of_pairs(owner[own], rows[own], len(named))
+        return Filter(log.items, shared, named, by_user, unknown, log.users.unknown(named.ids.tolist()))
+
+    @staticmethod
+    def of_rejections(log: Interactions) -> "Filter | None":
+        """The items that each user disliked or returned whole."""
+        withdrawn = log.withdrawn
+        if withdrawn is None:
+            return None
+        user = log.users.rows(withdrawn.users.ids.tolist())
+        item = log.items.rows(withdrawn.items.ids.tolist())[withdrawn.edge_item]
+        owner = withdrawn.edge_user
+        still_liked = log.edges.select(user).holds(owner, item)
+        rejected = (item >= 0) & ~still_liked
+        by_user = Rows.of_pairs(owner[rejected], item[rejected], len(user))
+        return Filter(log.items, np.zeros(len(log.items), bool), withdrawn.users, by_user)
+
+    def own(self, users: Sequence[Any]) -> Rows | None:
+        """The particular items of each user with these ids."""
+        if self.users is None or self.by_user is None:
+            return None
+        return self.by_user.select(self.users.rows(users))
+
+    def summary(self) -> str:
+        text = f"{counted(int(self.shared.sum()), 'item')} for everyone"
+        if self.users is not None and self.by_user is not None:
+            text += f" and {counted(len(self.by_user.column), 'rule')} for {counted(len(self.users), 'user')}"
+        if users := self.unknown_users:
+            text += f"; {counted(len(users), 'unknown user')} among them, as {users[0]!r}"
+        if items := self.unknown_items:
+            text += f"; ignored {counted(len(items), 'id')} that the model lacks, as {items[0]!r}"
+        return text
+
+
+def _spellings(users: Sequence[Any], known: Vocabulary) -> dict[Any, str]:
+    """For each user that rules name, the one way to write their id: the log's, if the log has it."""
+    distinct = [user for user in dict.fromkeys(users) if user is not None]
+    plain = [without_point(text.strip()) for text in texts(distinct)]
+    rows = known.rows(distinct)
+    rows = np.where(rows >= 0, rows, known.rows(plain))
+    own = texts(known.ids[rows].tolist())
+    return {user: own[n] if rows[n] >= 0 else plain[n] for n, user in enumerate(distinct)}
+
+
+class Rules(NamedTuple):
+    """What the filters leave for a batch of lists, in the form that the kernel takes."""
+
+    open: np.ndarray | None = None  # (items,) whether every list may hold the item; None means all
+    opened: Rows | None = None  # for each list, further items that it may hold
+    denied: Rows | None = None  # and items that it may not
+
+    def allowing(self, allow: Filter, users: Sequence[Any]) -> "Rules":
+        """Narrowed to what a filter allows the users with these ids. Only one filter may open items."""
+        narrowed = Rules(allow.shared, allow.own(users), self.denied)
+        return narrowed if self.open is None else narrowed.within(self.open)
+
+    def denying(self, deny: Filter, users: Sequence[Any]) -> "Rules":
+        """Without what a filter denies the users with these ids. A denial beats a permission."""
+        rules = self.within(~deny.shared) if deny.shared.any() else self
+        own = deny.own(users)
+        if own is None:
+            return rules
+        return rules._replace(denied=own if rules.denied is None else rules.denied.union(own))
+
+    def within(self, items: np.ndarray) -> "Rules":
+        """Narrowed to the items where `items` is true."""
+        opened = None if self.opened is None else self.opened.keep(items[self.opened.column])
+        return Rules(items if self.open is None else self.open & items, opened, self.denied)
+
+    def select(self, lists: np.ndarray) -> "Rules":
+        opened = None if self.opened is None else self.opened.select(lists)
+        denied = None if self.denied is None else self.denied.select(lists)
+        return Rules(self.open, opened, denied)
+
+
+NO_RULES = Rules()

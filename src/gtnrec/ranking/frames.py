@@ -1,0 +1,55 @@
+"""Lists and explanations as pandas tables, with users' own ids.
+
+For one list pandas takes as long as the scoring, so this calls it as little as it can.
+"""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from gtnrec.core.interactions import Interactions
+from gtnrec.ranking.explanations import Reason
+from gtnrec.ranking.request import Ids
+from gtnrec.ranking.scorer import Lists
+
+
+class Frames:
+    def __init__(self, log: Interactions) -> None:
+        self.log = log
+        self.names = None if log.item_names is None else pd.Index(log.item_names)
+
+    def of_lists(self, key: str, ids: Ids, lists: Lists, fallback: np.ndarray | None = None) -> pd.DataFrame:
+        """A row for each listed item: `key, item_id, score, rank`, and perhaps `item_name` and `fallback`."""
+        query, position = filled = (lists.items >= 0).nonzero()
+        item = lists.items[filled]
+        columns = {
+            key: ids.labels.array.take(ids.places[query]),
+            "item_id": self.log.items.index.array.take(item),
+            "score": lists.scores[filled],
+            "rank": position + 1,
+        }
+        if self.names is not None:
+            columns["item_name"] = self.names.array.take(item)
+        if fallback is not None:
+            columns["fallback"] = fallback[query]
+        table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+        table.columns = _header(*columns).view()
+        return table
+
+    def of_reasons(self, reasons: list[Reason]) -> pd.DataFrame:
+        """A row for each reason: `signal, item_id, contribution`, and perhaps `item_name`."""
+        table = pd.DataFrame(reasons, columns=Reason._fields).astype({"source": int, "contribution": float})
+        source = table.pop("source").to_numpy()
+        ids = pd.Series(self.log.items.ids[source])
+        if ids.dtype.kind != "O":
+            ids = ids.convert_dtypes()  # so that integers stay so beside a missing id
+        table.insert(1, "item_id", ids.where(source >= 0))
+        if self.log.item_names is not None:
+            table["item_name"] = np.where(source >= 0, self.log.item_names[source], "")
+        return table
+
+
+@cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)

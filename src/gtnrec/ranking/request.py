@@ -1,0 +1,98 @@
+"""What is asked of a model. Python, the command, HTTP, `evaluate`, `compare` and the adapter all make one."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gtnrec.core.arguments import check_choice, check_flag, check_number
+from gtnrec.core.history import History
+from gtnrec.core.vocabulary import Vocabulary, id_list
+from gtnrec.ranking.filters import NO_RULES, Filter, Rules
+from gtnrec.settings import LONGEST_LIST
+
+FALLBACKS = "popular", "trending"
+
+
+class Ids(NamedTuple):
+    """The users or the items that lists are wanted for."""
+
+    rows: np.ndarray  # in the model; -1 where it lacks the id
+    labels: pd.Index
+    places: np.ndarray  # of each one's id in `labels`
+
+    @staticmethod
+    def of(vocabulary: Vocabulary, ids: Any) -> "Ids":
+        """None means all. A known id is shown as the log has it, and an unknown one as given."""
+        if ids is None:
+            return Ids.of_rows(vocabulary, np.arange(len(vocabulary)))
+        given = id_list(ids)
+        rows = vocabulary.rows(given)
+        if -1 not in rows.tolist():
+            return Ids.of_rows(vocabulary, rows)
+        known = vocabulary.ids[rows].tolist()
+        shown = [id_ if row < 0 else own for id_, own, row in zip(given, known, rows, strict=True)]
+        has_guest = any(id_ is None for id_ in given)  # beside which pandas would turn integers to floats
+        return Ids(rows, pd.Index(shown, object if has_guest else None), np.arange(len(rows)))
+
+    @staticmethod
+    def of_rows(vocabulary: Vocabulary, rows: np.ndarray) -> "Ids":
+        return Ids(rows, vocabulary.index, rows)
+
+    @staticmethod
+    def of_guests(count: int) -> "Ids":
+        return Ids(np.full(count, -1), _GUEST, np.zeros(count, np.int64))
+
+    def select(self, chosen: slice | np.ndarray) -> "Ids":
+        return Ids(self.rows[chosen], self.labels, self.places[chosen])
+
+    def tolist(self) -> list[Any]:
+        return self.labels.take(self.places).tolist()
+
+
+_GUEST = pd.Index([None], object)
+
+
+@dataclass(eq=False, slots=True)
+class Request:
+    """A list of k items for each of some users. For `similar`, the "users" are items."""
+
+    users: Ids
+    k: int
+    baskets: History | None = None  # what each user has just taken; or one row, which all share
+    allow: Filter | None = None
+    deny: Filter | None = None
+    rules: Rules = NO_RULES  # which narrow the filters further; they open no item
+    include_seen: bool = False
+    fallback: str = "popular"
+
+    def __post_init__(self) -> None:
+        check_number("k", self.k, 1, LONGEST_LIST)
+        check_flag("include_seen", self.include_seen)
+        check_choice("fallback", self.fallback, FALLBACKS)
+        self.k = int(self.k)
+
+    def __len__(self) -> int:
+        return len(self.users.rows)
+
+    def select(self, rows: np.ndarray) -> "Request":
+        """The same request for some of its users."""
+        baskets = self.baskets
+        if baskets is not None:
+            baskets = baskets.select(rows if len(baskets) > 1 else np.zeros_like(rows))
+        users, rules = self.users.select(rows), self.rules.select(rows)
+        return Request(users, self.k, baskets, self.allow, self.deny, rules, self.include_seen, self.fallback)
+
+    def all_rules(self, rejections: Filter | None = None) -> Rules:
+        """What its filters and its rules leave, less the items that each user rejected."""
+        rules = self.rules
+        if self.allow is None and self.deny is None and rejections is None:
+            return rules
+        users = self.users.tolist()
+        if self.allow is not None:
+            rules = rules.allowing(self.allow, users)
+        for deny in (self.deny, rejections):
+            if deny is not None:
+                rules = rules.denying(deny, users)
+        return rules

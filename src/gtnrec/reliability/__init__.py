@@ -1,1 +1,0 @@
-"""How far to trust each interaction. docs/audit.md explains the method."""

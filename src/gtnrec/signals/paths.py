@@ -1,0 +1,57 @@
+"""RP3β (Paudel, Christoffel, Newell and Bernstein, 2016): random walks from item to user to item."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
+from gtnrec.signals.base import Inputs, ItemToItem, Validation, recency_half_life
+
+LINKS = {"quick": 40, "normal": 100, "high": 100}  # kept for each item
+# A user's paths run through about this many of their items at most, which keeps the cost linear in the log.
+MOST_ITEMS_WALKED = 300
+# The powers of the degrees of a walk's first and last item; chosen on validation splits of Gowalla.
+FIRST_POWER, LAST_POWER = -0.7, -0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Paths(ItemToItem):
+    name = "paths"
+    safe_weight = 0.2
+
+    links: int
+
+    @classmethod
+    def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
+        links = LINKS[inputs.effort]
+        return cls(paths(inputs.trusted, links), recency_half_life(inputs, validation), links)
+
+    def rebuild(self, inputs: Inputs) -> Self:
+        return replace(self, table=paths(inputs.trusted, self.links))
+
+
+def paths(log: Interactions, links: int = 100, degrees_of: Interactions | None = None) -> Rows:
+    """Items × items: the largest entries in each row of `Di^-0.7 Rᵀ Du^-1 R Di^-0.3`.
+
+    The degrees Di and Du come from the log `degrees_of`, if that is given.
+    """
+    from gtnrec.kernels.cpu.links import largest_of_product
+
+    by_user, by_item, user_degree, item_degree = walks(log.edges, len(log.items))
+    if degrees_of is not None:
+        whole = degrees_of.edges.matrix(len(log.items))
+        user_degree, item_degree = whole.sum(1), whole.sum(0)
+    left = by_item.value * item_degree[by_item.owners()] ** FIRST_POWER / user_degree[by_item.column]
+    right = by_user.value * item_degree[by_user.column] ** LAST_POWER
+    return largest_of_product(by_item.with_values(left), by_user.with_values(right), links)
+
+
+def walks(edges: Rows, items: int) -> tuple[Rows, Rows, np.ndarray, np.ndarray]:
+    """Each user's items, thinned for hubs; each item's users; and both sides' weighted degrees."""
+    matrix = edges.matrix(items)
+    chance = np.minimum(1, MOST_ITEMS_WALKED / np.maximum(edges.lengths(), 1))[edges.owners()]
+    is_walked = np.random.default_rng(0).random(len(chance)) < chance
+    walked = edges.with_values(edges.value / chance).keep(is_walked)
+    return walked, Rows.of(matrix.T.tocsr()), matrix.sum(1), matrix.sum(0)

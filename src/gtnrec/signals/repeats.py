@@ -1,0 +1,32 @@
+"""How often and how lately a user has had an item, for lists that may hold seen items."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gtnrec.core.history import History
+from gtnrec.signals.base import WHOLE, Inputs, OwnSignal, Terms, Validation
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats(OwnSignal):
+    """`log(1 + events)`, where an event counts half once it is as old as the log is long.
+
+    Validation holds out only new pairs, so `ranking.repeats` sets its weight.
+    """
+
+    name = "repeat"
+
+    @classmethod
+    def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
+        return cls()
+
+    def rebuild(self, inputs: Inputs) -> Self:
+        return self
+
+    def user_side(self, history: History) -> Terms:
+        age = history.now - history.time.clip(*history.span)
+        decayed = np.exp2(-age / max(history.duration, 1))
+        events = np.bincount(history.event_pair, decayed, len(history.pairs.column))
+        return {WHOLE: np.log1p(events).astype(np.float32)}
