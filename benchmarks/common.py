@@ -8,18 +8,19 @@ import statistics
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import gtnrec
 from gtnrec.core import threads
-from gtnrec.core.console import Console
-from gtnrec.io.logs.read import read_log
 from gtnrec.evaluation.holdout import Holdout
+from gtnrec.io.logs.read import read_log
 
 FILES = {
     "gowalla": ("train.txt", "test.txt"),
     "yelp2018": ("train.txt", "test.txt"),
     "online-retail": ("train.csv.gz", "test.csv"),
+    "diginetica": ("train.csv", "test.csv"),
     "ml-latest-small": ("train.csv", "test.csv"),
 }
 
@@ -88,20 +89,53 @@ def command(*arguments):
 
 
 def accuracy(model, test):
-    result = (gtnrec.load(model) if isinstance(model, Path) else model).evaluate(test)
+    """A test with baskets beside it is one of sessions, in which seen items count."""
+    baskets = test.with_name("baskets.csv") if isinstance(test, Path) else None
+    sessions = {"baskets": baskets, "include_seen": True} if baskets and baskets.exists() else {}
+    result = (gtnrec.load(model) if isinstance(model, Path) else model).evaluate(test, **sessions)
     return {"recall": result["recall"], "ndcg": result["ndcg"]}
 
 
 def fit(log, **options):
     """`gtnrec.fit` for a log that has been read already."""
-    from gtnrec.fitting.fit import fit_log, plan
+    from gtnrec.fitting.fit import checked, fit_log
+    from gtnrec.settings import FitOptions
 
-    return fit_log(log, plan(options, Console(quiet=True))[1])
+    return gtnrec.Recommender(fit_log(log, checked(FitOptions(quiet=True, **options))))
 
 
-def scorer_accuracy(scorer, train, test):
-    holdout = Holdout.of(train, test).known()
-    return holdout.score(scorer.stream(holdout.users, 20), 20).means()
+def log_accuracy(model, test):
+    """`model.evaluate` for a test that has been read already."""
+    holdout = Holdout.of(model.log, test)
+    return model.ranker.score(model.request(test.users.ids[test.user_degree > 0], 20), holdout).means()
+
+
+def validation_recall(inputs, holdout, signals, mix=None):
+    """Of a mix of the signals, which is fitted unless it is given."""
+    from gtnrec.fitting.defaults import EFFORTS
+    from gtnrec.fitting.fit_mix import fit_mix
+    from gtnrec.fitting.validation import Validator
+
+    validator = Validator.of(holdout, inputs.history)
+    lists = (
+        validator.lists(mix, signals) if mix else fit_mix(signals, inputs, validator, EFFORTS["normal"])[1]
+    )
+    return holdout.score([(slice(None), lists)], 20).means()["recall"]
+
+
+def tuned_signals(holdout, **training):
+    """The auto recipe up to its signals, with no cleaning; and GTN's plain inner product."""
+    from gtnrec.fitting import auto, defaults
+    from gtnrec.fitting.validation import Validator
+    from gtnrec.models.specs import MODELS
+    from gtnrec.models.training.trainer import Trainer
+    from gtnrec.signals.base import Inputs
+    from gtnrec.signals.vectors import InnerProduct
+
+    settings = replace(defaults.starting_settings(holdout.train, defaults.EFFORTS["normal"]), **training)
+    inputs = auto.with_embeddings(Inputs.of(holdout.train), Trainer(MODELS["gtn"]), settings, "")
+    signals = auto.tune_signals(inputs, Validator.of(holdout, inputs.history).for_tuning())
+    return inputs, signals, InnerProduct.tune(replace(inputs, folded_in=None), None)
 
 
 def report(**row):

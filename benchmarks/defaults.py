@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import files, fit, parser, report, scorer_accuracy
+from common import files, fit, log_accuracy, parser, report
 
 import gtnrec
 from gtnrec.evaluation.noise import KINDS, add_noise
-from gtnrec.io.logs.read import read_log
 from gtnrec.evaluation.shop import generate_shop
+from gtnrec.io.logs.read import read_log
 
 STRAY_SHARE = 1e-4
 STRAYS = {
@@ -40,7 +40,7 @@ def beside_no_clean(logs, **labels):
     """`logs` has a training log and a test log for each seed."""
     for clean in (None, False):
         models = ((fit(log, seed=seed, clean=clean), log, test) for seed, (log, test) in enumerate(logs))
-        recalls = [scorer_accuracy(model.scorer, log, test)["recall"] for model, log, test in models]
+        recalls = [log_accuracy(model, test)["recall"] for model, _, test in models]
         report(**labels, run="default" if clean is None else "--no-clean", **spread(recalls))
 
 

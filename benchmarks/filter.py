@@ -1,5 +1,7 @@
 """The filter, forward and backward on Gowalla, beside the edge-wise formula and bare sparse products."""
 
+import ctypes
+import sys
 import warnings
 
 import numpy as np
@@ -48,7 +50,16 @@ def edge_wise(graph, device):
     return apply
 
 
+def keep_freed_memory():
+    """The edge-wise formula's best case: else most of its time goes to the page faults of fresh arrays."""
+    if sys.platform == "linux":
+        trim_threshold, mmap_max = -1, -4  # glibc's names for them in malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
 def main():
+    keep_freed_memory()
     warnings.filterwarnings("ignore", "Sparse CSR tensor support")
     arguments = parser(__doc__)
     arguments.add_argument("--device", default="cpu")

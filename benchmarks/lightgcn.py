@@ -11,19 +11,18 @@ from torch_geometric.nn import LightGCN
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
-from gtnrec.core.console import Console
-from gtnrec.models.training.trainer import Order, untrained
-from gtnrec.fitting.fit import plan
-from gtnrec.models.specs import BPR
+from gtnrec.kernels.graph import Graph
+from gtnrec.models.specs import BPR, MODELS
 from gtnrec.models.training.loop import AdamW, Bpr
 from gtnrec.models.training.shard import Shard
+from gtnrec.models.training.trainer import Task, Trainer
 
 BATCH = 2048
 
 
 def ours(matrix):
     settings = replace(BPR, dim=64, batch_size=BATCH, bpr_negatives=1, lr=1e-3)
-    model = untrained(Order("lightgcn", matrix, settings, plan({}, Console(quiet=True))[1]))
+    model = Task(Trainer(MODELS["lightgcn"]), Graph(matrix), settings).untrained()
     batches, optimiser = Bpr(model, Shard()).epoch(0), AdamW(model, settings)
     return lambda: (next(batches), optimiser.step(settings.lr))
 

@@ -10,8 +10,8 @@ from common import command, files, matrix_of, models_parser, report, seconds, ya
 from scipy import sparse
 
 import gtnrec
-from gtnrec.core import threads
 from gtnrec.adapters.implicit import GTN
+from gtnrec.core import threads
 
 
 def saved_model(data, name, folder):
@@ -87,7 +87,6 @@ def main():
             (found.data, found.indices.astype("i4"), found.indptr.astype("i4")), found.shape
         )
         als = yardstick_als(matrix)
-        assert als.factors == model.ranker.scorer.item_vectors.shape[1]
         one_user(name, model, GTN.of(model), als, matrix)
         all_users(name, model, als, matrix)
         start_up(name, path, model.log.users.ids[0])

@@ -7,14 +7,11 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
-from common import command, report
+from common import command, fit, report
 
 import gtnrec
-from gtnrec.core.console import Console
-from gtnrec.fitting.baselines import popularity
-from gtnrec.fitting.fit import plan
 from gtnrec.fitting.memory import estimate
-from gtnrec.recommender import Recommender
+from gtnrec.settings import FitOptions
 
 ROWS_A_USER, ROWS_AN_ITEM = 50, 250
 TASTES, CARELESS = 100, 0.2
@@ -61,8 +58,8 @@ def main():
             test = generate(millions * 10**6, log)
             took, memory = command("fit", log, "-o", saved, "--effort", given.effort)
             model = gtnrec.load(saved)
-            popular = Recommender(model.log, popularity(model.log), model.record)
-            estimated = sum(estimate(model.log, plan({"effort": given.effort}, Console())[1])) / 1e9
+            popular = fit(model.log, model="popularity")
+            estimated = sum(estimate(model.log, FitOptions(recipe="auto", effort=given.effort))) / 1e9
             report(
                 millions=millions,
                 effort=given.effort,

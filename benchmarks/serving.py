@@ -16,6 +16,7 @@ from common import models_parser, report, seconds
 from lists import saved_model
 
 import gtnrec
+from gtnrec.ranking.request import Ids, Request
 
 
 async def get(connection, path):
@@ -70,7 +71,12 @@ async def measure(name, path, served, port):
     users = model.log.users.ids[rows]
     paths = itertools.cycle([f"/users/{quote(str(user), safe='')}/recommendations" for user in users])
     table = np.median([seconds(lambda user=user: model.recommend([user])) for user in users[:2000]])
-    bare = np.median([seconds(lambda row=row: model.ranker.lists(row, 10)) for row in rows[:2000, None]])
+    bare = np.median(
+        [
+            seconds(lambda row=row: model.ranker.lists(Request(Ids.of_rows(model.log.users, row), 10)))
+            for row in rows[:2000, None]
+        ]
+    )
     report(data=name, run="in process", table_p50_ms=1e3 * table, arrays_p50_ms=1e3 * bare)
     for run, clients, until in (
         ("steady", 1, lambda: asyncio.sleep(4)),

@@ -5,24 +5,24 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import accuracy, command, files, fit, parser, report
+from common import accuracy, command, files, parser, report
 
 import gtnrec
-from gtnrec.io.logs.read import read_log
+from gtnrec.core.rows import Rows
+from gtnrec.core.timeline import DAY
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.ranking.scorer import Lists, Scorer
+from gtnrec.io.logs.read import read_log
+from gtnrec.ranking.scorer import Queries
 
 K = 20
-SHARE = 0.05  # of the test users who are left out, and of the events that come in an update
+SHARE = 0.05  # of the events come in an update
+LEFT_OUT = 10  # one user in so many
+MONTHS = "2011-07", "2011-09", "2011-11"  # at which Online Retail is cut
 
 
 def as_table(log):
     times = {} if log.time is None else {"timestamp": pd.to_datetime(log.time, unit="us")}
     return pd.DataFrame({"user_id": log.users.ids[log.user], "item_id": log.items.ids[log.item], **times})
-
-
-def recall(holdout, lists):
-    return holdout.score([(slice(None), lists)], K).per_user["recall"][: len(holdout.users)].mean()
 
 
 def update(name, log, test, folder, seed):
@@ -43,52 +43,65 @@ def update(name, log, test, folder, seed):
 
 
 def left_out(name, trained, test, seed):
-    """Each user who was left out comes as a guest, with their training items as the basket."""
-    log, holdout = trained.log, Holdout.of(trained.log, read_log(test)[0]).known()
-    chosen = np.random.default_rng(seed).permutation(len(holdout.users))[: int(SHARE * len(log.users))]
-    holdout = holdout.select(np.sort(chosen))
-    model = fit(log.select(~np.isin(log.user, holdout.users)), seed=seed)
-    tables = (model.recommend(basket=log.items.ids[log.edges.row(user)], k=K) for user in holdout.users)
-    lists = np.array([log.items.rows(table["item_id"]) for table in tables])
-    found = {"trained_on": recall(holdout, trained.scorer.top_k(holdout.users, K))}
-    found["from_basket"] = recall(holdout, Lists(lists, lists))
-    for fallback in ("popular", "trending")[: 1 + (log.time is not None)]:
-        found[fallback] = recall(holdout, model.ranker.lists(holdout.users, K, fallback=fallback))
+    """Each user who was left out comes as a guest, with their training events as the basket."""
+    table, test = as_table(trained.log), as_table(read_log(test)[0])
+    users = np.random.default_rng(seed).permutation(test["user_id"].unique())[
+        : len(trained.users) // LEFT_OUT
+    ]
+    is_out, test = table["user_id"].isin(users), test[test["user_id"].isin(users)]
+    model = gtnrec.fit(table[~is_out], seed=seed, quiet=True)
+    found = {"trained_on": trained.evaluate(test), "from_basket": model.evaluate(test, baskets=table[is_out])}
+    found = {way: metrics["recall"] for way, metrics in found.items()}
     share = found["from_basket"] / found["trained_on"]
-    report(data=name, run="left out", seed=seed, users=len(holdout.users), **found, share=share)
+    report(data=name, run="left out", seed=seed, users=len(users), **found, share=share)
 
 
-def repeats(name, model, whole_log):
+def repeats(name, model, whole):
     """The test is every later purchase by a known user, whether of an item that they had or not."""
-    log, whole = model.log, read_log(whole_log)[0]
-    later = as_table(whole.select(whole.time > log.time.max()))
+    log, later = model.log, as_table(whole.select(whole.time > model.log.time.max()))
     later = later[log.users.rows(later["user_id"]) >= 0]
     holdout = Holdout.of(log, read_log(later)[0])
     # Ties, and the rest of a short list, go to the more popular item.
-    scorer = Scorer.of(log.edges, len(log.items), bias=(log.item_degree / (1 + len(log.users))).astype("f4"))
-    counts = log.edges.with_values(np.diff(log.edge_starts, append=len(log))).select(holdout.users)
-    most_bought = scorer.lists(scorer.queries(holdout.users)._replace(again=counts.value), K)
+    counts = log.edges.with_values(np.diff(log.edge_starts, append=len(log)) * (1.0 + len(log.users)))
+    users = len(holdout.users)
+    queries = Queries(np.zeros((users, 0), "f4"), Rows.empty(users), counts.select(holdout.users))
+    most_bought = model.ranker.fallback("popular").top_k(queries, K).items
     for run, found in (
         ("most bought", holdout.score([(slice(None), most_bought)], K).means()),
         ("--include-seen", model.evaluate(later, K, include_seen=True)),
         ("unseen only", model.evaluate(later, K)),
     ):
-        report(data=name, run=run, users=len(holdout.users), recall=found["recall"], ndcg=found["ndcg"])
+        report(data=name, run=run, users=users, recall=found["recall"], ndcg=found["ndcg"])
+
+
+def cut(whole, month):
+    """The log before a month, and known users' first purchases of known items in the 38 days after that."""
+    start = pd.Timestamp(month).value // 1000
+    log = whole.without(whole.time >= start)
+    later = as_table(whole.select((whole.time >= start) & (whole.time < start + 38 * DAY)))
+    user, item = log.users.rows(later["user_id"]), log.items.rows(later["item_id"])
+    is_new = (user >= 0) & (item >= 0) & ~log.edges.holds(np.maximum(user, 0), item)
+    return log, later.loc[is_new, ["user_id", "item_id"]]
 
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--sets", nargs="+", default=["gowalla", "online-retail"])
+    arguments.add_argument("--sets", nargs="+", default=["gowalla", *MONTHS])
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0])
     given = arguments.parse_args()
+    whole = read_log(given.data / "online-retail/log.csv.gz")[0]
     for name in given.sets:
-        train, test = files(given.data, name)
+        if name == "gowalla":
+            train, test = files(given.data, name)
+            log = read_log(train)[0]
+        else:
+            log, test = cut(whole, name)
         for seed in given.seeds:
             with tempfile.TemporaryDirectory() as folder:
-                model = update(name, read_log(train)[0], test, Path(folder), seed)
+                model = update(name, log, test, Path(folder), seed)
             left_out(name, model, test, seed)
-            if (whole_log := given.data / name / "log.csv.gz").exists():
-                repeats(name, model, whole_log)
+        if name == MONTHS[-1]:
+            repeats(name, model, whole)
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from logs import shrink_recipe, shop_split
+from logs import shop_split, shrink_recipe
 
 import gtnrec
 from gtnrec.core.console import Console
 from gtnrec.kernels import reference
+from gtnrec.kernels.graph import Graph
 from gtnrec.models import recipes
 from gtnrec.models.specs import MODELS
 from gtnrec.models.training.trainer import Task, Trainer
@@ -122,7 +123,9 @@ def test_reproduce_refuses_bad_input(run, folder, line, cause):
 
 def train(data, model, **changes):
     settings = replace(MODELS[model].training("bpr"), dim=16, **changes)
-    return Task(Trainer(MODELS[model]), data.train.edges.matrix(len(data.train.items)), settings).trained()
+    return Task(
+        Trainer(MODELS[model]), Graph(data.train.edges.matrix(len(data.train.items))), settings
+    ).trained()
 
 
 @pytest.mark.statistical

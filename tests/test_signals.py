@@ -18,7 +18,7 @@ def random_log(users, items):
 @pytest.mark.parametrize("shape", [(40, 15), (15, 40)], ids=["by items", "by users"])
 def test_ease_is_ridge_regression_of_each_item_on_the_others(shape):
     log, dense = random_log(*shape)
-    table = Regression(log, 100).table(5.0).matrix(shape[1]).toarray()
+    table = Regression(log, 100).table(5.0, 10**6).matrix(shape[1]).toarray()
     for item in range(shape[1]):
         others = dense * (np.arange(shape[1]) != item)
         np.testing.assert_allclose(
@@ -29,10 +29,10 @@ def test_ease_is_ridge_regression_of_each_item_on_the_others(shape):
 def test_ease_keeps_the_largest_weights_of_the_most_popular_items(monkeypatch):
     log, _ = random_log(400, 300)
     ease = Regression(log, 150)
-    whole = np.abs(ease.table(5.0).matrix(300).toarray())
+    whole = np.abs(ease.table(5.0, 10**6).matrix(300).toarray())
     assert log.item_degree[whole.any(1)].min() >= log.item_degree[~whole.any(1)].max()
-    monkeypatch.setattr("gtnrec.signals.ease.ENTRIES", 5000)
-    pruned = np.abs(ease.table(5.0).matrix(300).toarray())
+    monkeypatch.setattr("gtnrec.signals.ease.ENTRIES_AT_ONCE", 5000)
+    pruned = np.abs(ease.table(5.0, 5000).matrix(300).toarray())
     assert (pruned > 0).sum() == 150 * 100
     np.testing.assert_array_equal(np.sort(pruned)[:, -100:], np.sort(whole)[:, -100:])
 
@@ -40,8 +40,9 @@ def test_ease_keeps_the_largest_weights_of_the_most_popular_items(monkeypatch):
 def test_paths_are_the_largest_two_step_walks():
     log, dense = random_log(50, 30)
     walks = dense.sum(0)[:, None] ** -0.7 * ((dense.T / dense.sum(1)) @ dense) * dense.sum(0) ** -0.3
+    walks **= 2
     np.fill_diagonal(walks, 0)
-    table = paths.paths(log, 5).matrix(30).toarray()
+    table = paths.paths(log, 5, [-0.7, -1, -0.3, 2]).matrix(30).toarray()
     np.testing.assert_allclose(table[table > 0], walks[table > 0], rtol=1e-5)
     np.testing.assert_allclose(np.sort(table)[:, -5:], np.sort(walks)[:, -5:], rtol=1e-5)
 

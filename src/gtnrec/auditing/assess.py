@@ -13,6 +13,8 @@ from gtnrec.core.rows import Rows
 LEAST_PAIRS, LEAST_NODES, MOST_DENSITY = 1000, 40, 0.5
 SUSPECT_BELOW = 0.5
 DIM = 128
+# For a thorough look and a quick one: rounds of subspace iteration, and the classifier's examples a class.
+ROUNDS, EXAMPLES = {True: 4, False: 2}, {True: 100_000, False: 8000}
 # A log with this share of suspect edges is judged a second time, in which no edge weighs less than this.
 NOISY_ABOVE, LEAST_WEIGHT = 0.06, 0.02
 # Enough decoys to learn from, and too few to blur the graph.
@@ -40,30 +42,33 @@ def can_assess(log: Interactions) -> bool:
     return min(users, items) >= LEAST_NODES and LEAST_PAIRS <= pairs <= MOST_DENSITY * users * items
 
 
-def assess(log: Interactions, seed: int) -> Assessment:
-    """Needs `can_assess(log)`. Times and weights play no part."""
-    edges, decoy, fine, coarse = _embed(log, seed)
+def assess(log: Interactions, seed: int, is_thorough: bool = True) -> Assessment:
+    """Needs `can_assess(log)`. Times and weights play no part.
+
+    A look that is not thorough takes a third of the time, and is good for telling how much noise there is.
+    """
+    edges, decoy, fine, coarse = _embed(log, seed, ROUNDS[is_thorough])
     likeness = evidence.likeness(edges.keep(~decoy), coarse)
     likeness *= 1 + HEAVY_USER_CREDIT * evidence.pull_on_heavy_users(log.edges, len(log.items))
     items = 4 * np.log(BAIT_LIKENESS / likeness)
     # Paths through bait join everyone to everything, so the other edges are judged without it.
     judged = items[log.edge_item] <= 0
-    if not judged.all() and can_assess(rest := log.select_edges(judged)):
-        edges, decoy, fine, coarse = _embed(rest, seed)
+    if is_thorough and not judged.all() and can_assess(rest := log.select_edges(judged)):
+        edges, decoy, fine, coarse = _embed(rest, seed, ROUNDS[is_thorough])
     else:
         judged[:] = True
-    own_odds = _edge_odds(edges, decoy, len(log.items), (coarse, fine), seed)
-    if np.mean(own_odds[~decoy] > 0) >= NOISY_ABOVE:
+    own_odds = _edge_odds(edges, decoy, len(log.items), (coarse, fine), seed, EXAMPLES[is_thorough])
+    if is_thorough and np.mean(own_odds[~decoy] > 0) >= NOISY_ABOVE:
         # Noise blurs the evidence for other edges, so they are judged again with less weight on it.
         weighed = edges.with_values(np.maximum(expit(-own_odds), LEAST_WEIGHT))
-        own_odds = _edge_odds(weighed, decoy, len(log.items), (coarse, fine), seed)
+        own_odds = _edge_odds(weighed, decoy, len(log.items), (coarse, fine), seed, EXAMPLES[is_thorough])
     odds = np.full(len(judged), -np.inf)
     odds[judged] = own_odds[~decoy]
     return Assessment(odds, items)
 
 
 def _edge_odds(
-    edges: Rows, decoy: np.ndarray, items: int, embeddings: tuple[np.ndarray, ...], seed: int
+    edges: Rows, decoy: np.ndarray, items: int, embeddings: tuple[np.ndarray, ...], seed: int, examples: int
 ) -> np.ndarray:
     """For each edge, decoy or not, the log odds that it is random."""
     found = evidence.supports(edges, items) + [evidence.agreement(edges, each) for each in embeddings]
@@ -74,14 +79,14 @@ def _edge_odds(
     # The mean over the user's other edges, and five average ones.
     habit = (np.bincount(user, poor)[user] - poor + 5 * poor.mean()) / (degrees[0] + 4)
     others = np.minimum(*(np.bincount(ends, ~decoy)[ends] - ~decoy for ends in (user, edges.column)))
-    return noise_log_odds(found, degrees, others, habit, decoy, seed)
+    return noise_log_odds(found, degrees, others, habit, decoy, seed, examples)
 
 
-def _embed(log: Interactions, seed: int) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:
+def _embed(log: Interactions, seed: int, rounds: int) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:
     """The edges with decoys, which those are, and the nodes' embeddings in many and in few directions."""
     edges, decoy = _with_decoys(log, np.random.default_rng(seed))
     dim = min(DIM, min(log.active_shape) // 8)
-    fine = evidence.smooth_embeddings(edges, len(log.items), dim, seed)
+    fine = evidence.smooth_embeddings(edges, len(log.items), dim, seed, rounds)
     return edges, decoy, fine, fine[:, : max(4, dim // 5)]
 
 

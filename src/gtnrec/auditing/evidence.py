@@ -1,16 +1,16 @@
 """What the rest of the graph says about each edge and each item. No edge is evidence for itself."""
 
 import numpy as np
-import torch
 
 from gtnrec.core.arrays import slices, unit
 from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.pairs import dots
 from gtnrec.kernels.cpu.support import path_support
-from gtnrec.nn import TrendFilter
+from gtnrec.kernels.graph import Graph
+from gtnrec.models.training.spectral import smooth_directions
 from gtnrec.signals.paths import walks
 
-ROUNDS, LAYERS = 4, 8  # of the subspace iteration
+LAYERS = 8  # in a round of the subspace iteration
 EDGES_AT_ONCE = 4096
 # W is 0/0 where the two ends agree exactly. With this it tends to its limit there, a very large weight.
 TINY = np.float32(1e-12)
@@ -30,23 +30,12 @@ def supports(edges: Rows, items: int) -> list[np.ndarray]:
     return [np.log(lift + 0.01) for lift in lifts]
 
 
-def smooth_embeddings(edges: Rows, items: int, dim: int, seed: int) -> np.ndarray:
+def smooth_embeddings(edges: Rows, items: int, dim: int, seed: int, rounds: int = 4) -> np.ndarray:
     """The directions that the unclipped trend filter damps least, smoothest first.
 
     Trained embeddings would have learned the noise too. These need no training, and are too few to.
     """
-    layer = TrendFilter(edges.matrix(items), LAYERS, lam=np.inf)
-    degree = torch.from_numpy(layer.graph.degree).float()
-    constant = torch.nn.functional.normalize((degree + 1).sqrt() * (degree > 0), dim=0)
-    table = (
-        torch.randn(len(degree), dim, generator=torch.Generator().manual_seed(seed)) * (degree > 0)[:, None]
-    )
-    for _ in range(ROUNDS):
-        table = layer(table)
-        table.addr_(constant, constant @ table, alpha=-1)
-        values, vectors = torch.linalg.eigh((table.T @ table).double())
-        table = table @ (vectors * values.clamp(min=values[-1] * 1e-6 + 1e-20).rsqrt()).flip(1).float()
-    return table.numpy()
+    return smooth_directions(Graph(edges.matrix(items)), dim, seed, rounds, LAYERS).numpy()
 
 
 def agreement(edges: Rows, embeddings: np.ndarray) -> np.ndarray:

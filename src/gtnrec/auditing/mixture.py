@@ -19,7 +19,6 @@ from torch.nn.utils import vector_to_parameters
 
 from gtnrec.core import threads
 
-MOST_EXAMPLES = 100_000  # of each class
 EDGES_AT_ONCE = 1 << 20
 
 
@@ -30,6 +29,7 @@ def noise_log_odds(
     habit: np.ndarray,
     decoy: np.ndarray,
     seed: int,
+    most_examples: int,
 ) -> np.ndarray:
     """For each edge, the log odds that it is random.
 
@@ -57,7 +57,7 @@ def noise_log_odds(
         return random, torch.log1p(-0.999 * random.exp()) + ratio
 
     draw = np.random.default_rng(seed).permutation
-    decoys, logged = (draw(np.flatnonzero(decoy == kind))[:MOST_EXAMPLES] for kind in (True, False))
+    decoys, logged = (draw(np.flatnonzero(decoy == kind))[:most_examples] for kind in (True, False))
     examples = np.concatenate([decoys, logged])
     terms = *_terms(columns[examples]), judged[examples]
 

@@ -51,7 +51,7 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
         inputs = Inputs.of(log, judge(log, options.seed).trust if cleans else None, options.effort)
 
     held_share = 1 - len(holdout.train.edge_item) / len(log.edge_item)
-    refit = defaults.refit_settings(settings, effort, held_share)
+    refit = defaults.refit_settings(settings, held_share)
     start = warm_start(parameters, inputs.trusted, settings, options.seed)
     inputs = with_embeddings(inputs, trainer, refit, "Refitting on all", start)
     with console.status("Building the signals"):
@@ -83,7 +83,9 @@ def _clean(holdout: Holdout, options: FitOptions, device: str) -> tuple[np.ndarr
     cleans = EFFORTS[options.effort].cleans if options.clean is None else options.clean
     if not cleans:
         return None, {}
-    judgement = judge(holdout.train, options.seed)
+    judgement = judge(holdout.train, options.seed, is_thorough=False)
+    if judgement.needs_a_closer_look:
+        judgement = judge(holdout.train, options.seed)
     trust = judgement.trust if is_worth_cleaning(holdout, judgement, options.effort, device) else None
     return trust, {"items_regardless_of_taste": int(judgement.regardless.sum())}
 

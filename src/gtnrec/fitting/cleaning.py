@@ -16,7 +16,7 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.validation import Validator
 from gtnrec.signals import ease
-from gtnrec.signals.paths import LINKS, Paths, paths
+from gtnrec.signals.paths import RP3_BETA, Paths, paths
 
 LEAST_TRUST = 1e-4  # above 0, so that no user is left without a history
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.
@@ -24,6 +24,7 @@ LEAST_SUSPECT = 0.02
 PLAINLY_NOISY = 0.06
 # Where more looks random than this, the log has weak tastes and not noise.
 MOST_SUSPECT = 0.45
+LINKS = 100  # of the paths model that judges it
 CLEARLY = 3  # standard errors
 # The mean reliability of the suspects, which is the share of real pairs expected among them. On validation
 # splits with planted noise, cleaning paid on generated shops (below this) and not on Online Retail (above).
@@ -33,6 +34,12 @@ SURE_BELOW = 0.18
 class Judgement(NamedTuple):
     reliability: np.ndarray  # for each edge; 1 where its item is taken regardless of taste
     regardless: np.ndarray  # for each item, whether it is taken regardless of taste
+    regardless_share: float = 0.0  # of the edges, those of such items
+
+    @property
+    def needs_a_closer_look(self) -> bool:
+        """Whether a thorough look might find enough to clean. Paths through bait can hide other noise."""
+        return max(self.suspect_share, self.regardless_share) >= LEAST_SUSPECT
 
     @property
     def suspect_share(self) -> float:
@@ -46,18 +53,19 @@ class Judgement(NamedTuple):
         return np.maximum(self.reliability, LEAST_TRUST).astype(np.float32)
 
 
-def judge(log: Interactions, seed: int) -> Judgement:
-    """How reliable each edge is as a sign of taste."""
+def judge(log: Interactions, seed: int, is_thorough: bool = True) -> Judgement:
+    """How reliable each edge is as a sign of taste. See `assess` for a look that is not thorough."""
     if not can_assess(log):
         return Judgement(np.ones(len(log.edge_item)), np.zeros(len(log.items), bool))
-    found = assess(log, seed)
+    found = assess(log, seed, is_thorough)
     reliability = expit(-found.edges)
     suspects = np.bincount(log.edge_item, reliability < SUSPECT_BELOW, len(log.items))
     # Stray clicks are spread thinly. An item that gathers this many is popular, whatever the reason.
     usual_degree = len(log.edge_item) / log.active_shape[1]
     gathers_suspects = suspects > np.maximum(log.item_degree / 2, usual_degree)
     regardless = (found.items > 0) | gathers_suspects
-    return Judgement(np.where(regardless[log.edge_item], 1, reliability), regardless)
+    is_kept = regardless[log.edge_item]
+    return Judgement(np.where(is_kept, 1, reliability), regardless, float(is_kept.mean()))
 
 
 def is_worth_cleaning(holdout: Holdout, judgement: Judgement, effort: str, device: str) -> bool:
@@ -68,7 +76,7 @@ def is_worth_cleaning(holdout: Holdout, judgement: Judgement, effort: str, devic
 
     def merits(trust: np.ndarray | None) -> np.ndarray:
         # Both get the whole log's degrees. Else the few pairs left of a bot would make strong links.
-        signal = Paths(paths(log.trusting(trust), LINKS[effort], degrees_of=log), None, LINKS[effort])
+        signal = Paths(paths(log.trusting(trust), LINKS, RP3_BETA, degrees_of=log), None, LINKS, RP3_BETA)
         return Validator.of(holdout, History.of_log(log, trust), device).merits_alone(signal)
 
     gains = merits(judgement.trust) - merits(None)

@@ -33,14 +33,15 @@ def safe_mix(signals: Signals, inputs: Inputs) -> tuple[Mix, dict[str, float]]:
     history = inputs.history
     active = np.flatnonzero(history.pairs.lengths())
     sample = history.select(thinned(active, SAMPLE_USERS))
+    by_item = [signal for signal in signals if isinstance(signal, ItemSignal)]
     weights, powers, scales = {}, {}, {}
     for signal in signals:
         if isinstance(signal, DenseSignal | SparseSignal):
             scales[signal.name] = _scale(signal, sample, len(inputs.log.items))
+            kind = 0 if isinstance(signal, DenseSignal) else 1
+            powers[signal.name] = {each.terms[0]: each.safe_powers[kind] for each in by_item}
         if signal.safe_weight:
             weights[signal.name] = {signal.terms[0]: signal.safe_weight * scales.get(signal.name, 1.0)}
-        if isinstance(signal, DenseSignal):
-            powers[signal.name] = dict(defaults.SAFE_POWERS)
     return Mix(weights, powers, float(history.activity[active].mean())), scales
 
 
@@ -79,12 +80,12 @@ def _scale(signal: Signal, history: History, items: int) -> float:
 
 
 def _baselines(signals: Signals, scales: dict[str, float]) -> list[Mix]:
-    """Mixes far from the safe one: each table that it lacks, alone; and two with no user side."""
-    tables = [each for each in signals if isinstance(each, SparseSignal) and not each.safe_weight]
+    """Each table alone; and with no user side, the item signals that have a safe weight, added in turn."""
+    tables = [each for each in signals if isinstance(each, SparseSignal)]
     mixes = [Mix({each.name: {each.terms[0]: scales[each.name]}}) for each in tables]
-    by_item = [each for each in signals if isinstance(each, ItemSignal)]
-    for chosen in ([each for each in by_item if each.safe_weight], by_item):
-        mixes.append(Mix({each.name: {each.terms[0]: 0.1} for each in chosen}))
+    by_item = [each for each in signals if isinstance(each, ItemSignal) and each.safe_weight]
+    for count in range(1, len(by_item) + 1):
+        mixes.append(Mix({each.name: {each.terms[0]: 0.1} for each in by_item[:count]}))
     return mixes
 
 

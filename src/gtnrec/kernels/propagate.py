@@ -90,9 +90,9 @@ class Propagator:
         """LightGCN's propagation. It is its own adjoint."""
         return self._hops(table, layers, self._powers._replace(scale=self._powers.scale / (layers + 1)))[0]
 
-    def hop(self, table: Tensor, own_power: float) -> Tensor:
-        """`D^-p A D^(p-1) table`. Its adjoint is the hop with power 1 − p."""
-        before, after = (self._powers.gain**power for power in (1 - own_power, own_power))
+    def hop(self, table: Tensor, own_power: float, neighbour_power: float) -> Tensor:
+        """`D^-own_power A D^-neighbour_power table`. Its adjoint has the two powers swapped."""
+        before, after = self._powers.gain**neighbour_power, self._powers.gain**own_power
         nothing = torch.zeros_like(after)
         return self._hops(table, 1, _Recurrence(before, nothing, after, nothing, after, False))[0]
 

@@ -35,15 +35,15 @@ def mean_of_hops(graph: Graph, table: Tensor, layers: int) -> Tensor:
     """LightGCN: the mean of E, Â E, … Â^layers E, with Â the symmetrically normalised adjacency."""
     hops = [table]
     for _ in range(layers):
-        hops.append(hop(graph, hops[-1], 0.5))
+        hops.append(hop(graph, hops[-1], 0.5, 0.5))
     return torch.stack(hops).mean(0)
 
 
-def hop(graph: Graph, table: Tensor, own_power: float) -> Tensor:
-    """`D^-p A D^(p-1) table`: Â at p = ½, and the mean of each node's neighbours at p = 1."""
+def hop(graph: Graph, table: Tensor, own_power: float, neighbour_power: float) -> Tensor:
+    """`D^-own_power A D^-neighbour_power table`, which is Â where both are ½."""
     node, neighbour = _listed(graph, table)
     weight, degree = (torch.as_tensor(values).to(table) for values in (graph.weight, graph.degree))
-    value = weight * degree[node] ** -own_power * degree[neighbour] ** (own_power - 1)
+    value = weight * degree[node] ** -own_power * degree[neighbour] ** -neighbour_power
     return intent_sums(graph, value[None], table)
 
 

@@ -23,7 +23,10 @@ class Dgcf(Model):
     def build(self, dim: int) -> None:
         if dim % INTENTS:
             raise InputError(f"DGCF has {INTENTS} intents, so {argument('dim')} must be a multiple of that.")
-        self.edges, self.hop = IntentEdges(self.graph, self.table.device), Hop(self.graph, own_power=0.5)
+        self.edges, self.hop = (
+            IntentEdges(self.graph, self.table.device),
+            Hop(self.graph, own_power=0.5, neighbour_power=0.5),
+        )
 
     def forward(self) -> Tensor:
         outputs, logits = [self.inputs()], None

@@ -12,7 +12,7 @@ class GcMc(Model):
     l2_on_output = True
 
     def build(self, dim: int) -> None:
-        self.mean = Hop(self.graph, own_power=1.0)
+        self.mean = Hop(self.graph, own_power=1.0, neighbour_power=0.0)
         self.convolve, self.dense = Dense(dim, dim, self.draws), Dense(dim, dim, self.draws)
 
     def forward(self) -> Tensor:

@@ -13,7 +13,7 @@ class Ngcf(Model):
     l2_on_output = True
 
     def build(self, dim: int) -> None:
-        self.hop = Hop(self.graph, own_power=0.5)
+        self.hop = Hop(self.graph, own_power=0.5, neighbour_power=0.5)
         self.sums, self.products = (
             torch.nn.ModuleList(Dense(dim, dim, self.draws) for _ in range(self.settings.layers))
             for _ in range(2)

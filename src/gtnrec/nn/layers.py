@@ -94,28 +94,30 @@ class LightConv(Propagation):
 
 
 class Hop(Propagation):
-    """One neighbour sum, `D^-p A D^(p-1) E`: symmetric at `own_power` p = ½, and a mean at 1."""
+    """One neighbour sum, `D^-p A D^-q E`: symmetric where both powers are ½, and a mean at p = 1, q = 0."""
 
-    def __init__(self, user_items: Any, own_power: float) -> None:
+    def __init__(self, user_items: Any, own_power: float, neighbour_power: float) -> None:
         super().__init__(user_items, 1)
-        self.own_power = own_power
+        self.powers = own_power, neighbour_power
 
     def _reference(self, table: Tensor) -> Tensor:
-        return reference.hop(self.graph, table, self.own_power)
+        return reference.hop(self.graph, table, *self.powers)
 
     def _apply_kernels(self, kernels: Propagator, table: Tensor) -> Tensor:
-        return _Hop.apply(table, kernels, self.own_power)
+        return _Hop.apply(table, kernels, *self.powers)
 
 
 class _Hop(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, table: Tensor, kernels: Propagator, own_power: float) -> Tensor:
-        ctx.rest = kernels, 1 - own_power
-        return kernels.hop(table.detach().contiguous(), own_power)
+    def forward(
+        ctx: Any, table: Tensor, kernels: Propagator, own_power: float, neighbour_power: float
+    ) -> Tensor:
+        ctx.rest = kernels, neighbour_power, own_power
+        return kernels.hop(table.detach().contiguous(), own_power, neighbour_power)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        return _Hop.apply(grad, *ctx.rest), None, None
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        return _Hop.apply(grad, *ctx.rest), None, None, None
 
 
 class _Filter(torch.autograd.Function):

@@ -12,6 +12,7 @@ import torch
 
 from gtnrec.core import threads
 from gtnrec.io.files import atomic_path
+from gtnrec.kernels.graph import Graph
 from gtnrec.models.base import Model
 from gtnrec.models.gtn import Gtn
 from gtnrec.models.recipes import Training
@@ -61,7 +62,7 @@ def record_of(trial: Trial, data: DataSet, trainer: Trainer, folder: Path, may_t
 def _run(trial: Trial, data: DataSet, trainer: Trainer) -> Record:
     scored = {round(share * trial.settings.epochs) for share in CURVE} if trial.probed else set()
     curve, start = [], _clocks()
-    model = Task(trainer, data.train.edges.matrix(len(data.train.items)), trial.settings).untrained()
+    model = Task(trainer, Graph(data.train.edges.matrix(len(data.train.items))), trial.settings).untrained()
     with trainer.console.progress(f"Training {trial.model}") as advance:
         for epoch in train(model, advance, Shard()):
             if epoch in scored:

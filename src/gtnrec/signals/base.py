@@ -129,6 +129,9 @@ class ItemSignal(Signal):
     So it should be a logarithm that is 0 for the average item.
     """
 
+    # Its first term's power on the dense and on the sparse signals, where validation says nothing.
+    safe_powers: ClassVar[tuple[float, float]] = 0.0, 0.0
+
     values: ByItem
 
     @property

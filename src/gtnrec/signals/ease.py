@@ -1,10 +1,10 @@
 """EASE (Steck, WWW 2019): ridge regression of each item on the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from gtnrec.core.rows import Rows
 from gtnrec.signals.base import WHOLE, Inputs, ItemToItem, Terms, Validation, recency_half_life
 
 # The side of the largest matrix that is inverted. The last takes 0.9 GB, several times over.
-SIDES, PLAIN_SIDE = {"quick": 1000, "normal": 6000, "high": 10_000}, 15_000
+SIDES, PLAIN_SIDE = {"quick": 1000, "normal": 4000, "high": 10_000}, 15_000
 # The auto recipe leaves EASE out where the items that it can hold have less than this share of the log.
-LEAST_COVER = 0.7
-FIRST_RIDGE, RIDGE_FACTOR, MOST_RIDGE_STEPS = 300.0, 2.5, 8
-# A table keeps about this many entries in all, and is built this many at a time.
-ENTRIES = 4_000_000
+LEAST_COVER = 0.6
+# In the mix, this ridge did as well on validation splits of five logs as the best of a search.
+RIDGE = 300.0
+RIDGE_FACTOR, MOST_RIDGE_STEPS = 2.5, 8
+ENTRIES_AT_ONCE = 4_000_000
 BYTES_AN_ENTRY = 70  # for the blocks, and the tables of the ridges that are tried
 # On a busy machine, BLAS threads wait for each other far longer than a smaller matrix takes to invert.
 LEAST_SIDE_SHARED = 2000
@@ -30,7 +31,8 @@ LEAST_SIDE_SHARED = 2000
 @dataclass(frozen=True, eq=False)
 class Ease(ItemToItem):
     name = "ease"
-    needs_validation = True
+    safe_weight = 0.3
+    entries: ClassVar[int] = 1_000_000  # kept in all, with at least 100 a row; more added nothing to the mix
 
     ridge: float
     side: int
@@ -39,32 +41,16 @@ class Ease(ItemToItem):
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
         if validation is None or not covers(inputs.trusted, inputs.effort):
             return None
-        tuned = cls._best_ridge(inputs, SIDES[inputs.effort], validation.merit)
-        return replace(tuned, half_life=recency_half_life(inputs, validation))
+        side = SIDES[inputs.effort]
+        table = Regression(inputs.trusted, side).table(RIDGE, cls.entries)
+        return cls(table, recency_half_life(inputs, validation), RIDGE, side)
 
     def rebuild(self, inputs: Inputs) -> Self:
-        return replace(self, table=Regression(inputs.trusted, self.side).table(self.ridge))
+        return replace(self, table=Regression(inputs.trusted, self.side).table(self.ridge, self.entries))
 
     @classmethod
     def peak_bytes(cls, log: Interactions, effort: str) -> float:
         return _peak_bytes(log, SIDES[effort])
-
-    @classmethod
-    def _best_ridge(cls, inputs: Inputs, side: int, merit: Callable[[Self], float]) -> Self:
-        """Climb a geometric grid of ridges."""
-        regression = Regression(inputs.trusted, side)
-
-        @cache
-        def attempt(step: int) -> tuple[float, Self]:
-            ridge = FIRST_RIDGE * RIDGE_FACTOR**step
-            signal = cls(regression.table(ridge), None, ridge, side)
-            return merit(signal), signal
-
-        best = 0
-        for direction in (-1, 1):
-            while abs(best) < MOST_RIDGE_STEPS and attempt(best + direction)[0] > attempt(best)[0]:
-                best += direction
-        return attempt(best)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +59,27 @@ class PlainEase(Ease):
 
     name = "plain_ease"
     is_mixed = False
+    needs_validation = True
+    entries = 4_000_000
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
+        """Climb a geometric grid of ridges."""
+        regression = Regression(inputs.trusted, PLAIN_SIDE)
+
+        def signal(step: int) -> Self:
+            ridge = RIDGE * RIDGE_FACTOR**step
+            return cls(regression.table(ridge, cls.entries), None, ridge, PLAIN_SIDE)
+
         if validation is None:
-            return cls(
-                Regression(inputs.trusted, PLAIN_SIDE).table(FIRST_RIDGE), None, FIRST_RIDGE, PLAIN_SIDE
-            )
-        return cls._best_ridge(inputs, PLAIN_SIDE, validation.merit)
+            return signal(0)
+        signal = cache(signal)
+        merit = cache(lambda step: validation.merit(signal(step)))
+        best = 0
+        for direction in (-1, 1):
+            while abs(best) < MOST_RIDGE_STEPS and merit(best + direction) > merit(best):
+                best += direction
+        return signal(best)
 
     @classmethod
     def peak_bytes(cls, log: Interactions, effort: str) -> float:
@@ -114,7 +113,7 @@ def chosen_items(log: Interactions, side: int) -> np.ndarray:
 def _peak_bytes(log: Interactions, side: int) -> float:
     users, items = log.active_shape[0], len(chosen_items(log, side))
     floats = 2 * items**2 if items <= users else 2 * users**2 + 2 * users * items
-    return 4 * floats + BYTES_AN_ENTRY * min(items**2, ENTRIES)
+    return 4 * floats + BYTES_AN_ENTRY * min(items**2, ENTRIES_AT_ONCE)
 
 
 class Regression:
@@ -136,10 +135,10 @@ class Regression:
             (side[rows] @ transposed).toarray(out=gram[rows])
         return gram
 
-    def table(self, ridge: float) -> Rows:
+    def table(self, ridge: float, entries: int) -> Rows:
         """Items × items: the weights that are largest in size in each row."""
         count = len(self.chosen)
-        keep = min(count, max(100, ENTRIES // count))
+        keep = min(count, max(100, entries // count))
         columns, values = [], []
         for start, block in self._weights(ridge):
             np.fill_diagonal(block[:, start:], 0)
@@ -182,5 +181,5 @@ def _ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def _blocks(side: int) -> list[slice]:
-    """The rows of a square matrix, in blocks of about ENTRIES."""
-    return slices(side, ENTRIES // side)
+    """The rows of a square matrix, in blocks of about ENTRIES_AT_ONCE."""
+    return slices(side, ENTRIES_AT_ONCE // side)

@@ -9,11 +9,13 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.signals.base import Inputs, ItemToItem, Validation, recency_half_life
 
-LINKS = {"quick": 40, "normal": 100, "high": 100}  # kept for each item
+LINKS = {"quick": 50, "normal": 60, "high": 100}  # kept for each item
 # A user's paths run through about this many of their items at most, which keeps the cost linear in the log.
 MOST_ITEMS_WALKED = 300
-# The powers of the degrees of a walk's first and last item; chosen on validation splits of Gowalla.
-FIRST_POWER, LAST_POWER = -0.7, -0.3
+# The powers of the degrees of a walk's first item, its user and its last item, and then that of the sum over
+# walks. Chosen on validation splits of Gowalla and Yelp2018.
+POWERS = [-0.68, -0.8, -0.25, 1.3]
+RP3_BETA = [-0.7, -1.0, -0.3, 1.0]  # the plain walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,30 +24,33 @@ class Paths(ItemToItem):
     safe_weight = 0.2
 
     links: int
+    powers: list[float]
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
         links = LINKS[inputs.effort]
-        return cls(paths(inputs.trusted, links), recency_half_life(inputs, validation), links)
+        return cls(paths(inputs.trusted, links, POWERS), recency_half_life(inputs, validation), links, POWERS)
 
     def rebuild(self, inputs: Inputs) -> Self:
-        return replace(self, table=paths(inputs.trusted, self.links))
+        return replace(self, table=paths(inputs.trusted, self.links, self.powers))
 
 
-def paths(log: Interactions, links: int = 100, degrees_of: Interactions | None = None) -> Rows:
-    """Items × items: the largest entries in each row of `Di^-0.7 Rᵀ Du^-1 R Di^-0.3`.
+def paths(log: Interactions, links: int, powers: list[float], degrees_of: Interactions | None = None) -> Rows:
+    """Items × items: the largest entries in each row of `Di^a Rᵀ Du^b R Di^c`, each to the power d.
 
-    The degrees Di and Du come from the log `degrees_of`, if that is given.
+    `powers` are a to d. The degrees Di and Du come from the log `degrees_of`, if that is given.
     """
     from gtnrec.kernels.cpu.links import largest_of_product
 
+    first, middle, last, of_sum = powers
     by_user, by_item, user_degree, item_degree = walks(log.edges, len(log.items))
     if degrees_of is not None:
         whole = degrees_of.edges.matrix(len(log.items))
         user_degree, item_degree = whole.sum(1), whole.sum(0)
-    left = by_item.value * item_degree[by_item.owners()] ** FIRST_POWER / user_degree[by_item.column]
-    right = by_user.value * item_degree[by_user.column] ** LAST_POWER
-    return largest_of_product(by_item.with_values(left), by_user.with_values(right), links)
+    left = by_item.value * item_degree[by_item.owners()] ** first * user_degree[by_item.column] ** middle
+    right = by_user.value * item_degree[by_user.column] ** last
+    table = largest_of_product(by_item.with_values(left), by_user.with_values(right), links)
+    return table.with_values(table.value**of_sum)
 
 
 def walks(edges: Rows, items: int) -> tuple[Rows, Rows, np.ndarray, np.ndarray]:

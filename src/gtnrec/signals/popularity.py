@@ -28,6 +28,7 @@ class Popularity(_Untuned):
 
     name = "popularity"
     safe_weight = 0.02
+    safe_powers = 0.1, 0.0
 
     @staticmethod
     def values_of(inputs: Inputs) -> np.ndarray:

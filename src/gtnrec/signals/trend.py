@@ -18,6 +18,8 @@ class Trend(ItemSignal):
     """The logarithm of an item's recent users over its expected ones."""
 
     name = "trend"
+    safe_weight = 0.05
+    safe_powers = 0.1, 0.7
 
     half_life: float  # in microseconds
 

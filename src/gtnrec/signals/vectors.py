@@ -24,9 +24,9 @@ from gtnrec.signals.base import (
 
 LINEAR_MAP_USERS = 20_000  # the linear map is fitted to this many at most
 # Chosen on validation splits of Gowalla and Online Retail.
-NEGATIVES = 8192  # a sample of this size stands for the catalogue in the step of training
-STEP = 1.5  # along the gradient of the softmax loss
-LOGITS_AT_ONCE = 1 << 22
+CENTROIDS, ROUNDS = 1024, 2  # of k-means. So many stand for the catalogue in the step as well as all items do
+STEP, FORMAT_1_STEP = 2.3, 1.5  # along the gradient of the softmax loss
+LOGITS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,12 @@ class Vectors(DenseSignal):
     is_cosine: ClassVar[bool] = True
 
     linear_map: OtherArray  # (d, d)
-    negatives: OtherArray  # (n, d) item directions; none without the softmax loss
+    negatives: OtherArray  # (n, d) means of item directions; none without the softmax loss
     negative_weights: OtherArray  # (n,) how often training draws each
     trained_users: ByUser  # (users, d), where they say more than a history does
     temperature: float
     contrast: float
+    step: float
     half_life: float | None  # of recency, in microseconds
 
     @classmethod
@@ -82,22 +83,24 @@ class Vectors(DenseSignal):
         inputs: Inputs,
         training: Training | None,
         half_life: float | None = None,
-        most_negatives: int | None = None,
+        is_format_1: bool = False,
     ) -> Self:
         """From the vectors of the users, (users, d), and the items, (items, d), as they are."""
-        drawn, weights = np.zeros(0, np.int64), np.zeros(0)
+        negatives, weights = items[:0], np.zeros(0)
         if training is not None and training.loss == "softmax":
-            chances = inputs.log.item_degree**training.negative_power
-            drawn, weights = _stratified_sample(chances, most_negatives or NEGATIVES)
+            negatives, weights = unit(items), inputs.log.item_degree**training.negative_power
+            if not is_format_1:
+                negatives, weights = _centroids(negatives, weights)
         training = training or Training()
         signal = cls(
             item_vectors=items,
             linear_map=np.eye(items.shape[1], dtype=np.float32),
-            negatives=unit(items[drawn]),
+            negatives=negatives,
             negative_weights=weights.astype(np.float32),
             trained_users=users,
             temperature=training.temperature,
             contrast=training.contrast,
+            step=FORMAT_1_STEP if is_format_1 else STEP,
             half_life=half_life,
         )
         sample = thinned(np.flatnonzero(inputs.log.user_degree), LINEAR_MAP_USERS)
@@ -139,7 +142,7 @@ class Vectors(DenseSignal):
         total_weight = np.maximum(pairs.row_sums(pairs.value), TINY).astype(np.float32)
         gradient = sums / total_weight[:, None] - self.contrast * self._expected_negative(guesses)
         gradient -= guesses * np.einsum("ij,ij->i", gradient, guesses)[:, None]
-        return unit(guesses + STEP * gradient) * norms(vectors)[:, None]
+        return unit(guesses + self.step * gradient) * norms(vectors)[:, None]
 
     def direction_sums(self, pairs: Rows) -> np.ndarray:
         """Each row's weighted sum of its items' directions: (rows, d)."""
@@ -187,12 +190,20 @@ class InnerProduct(Vectors):
     is_cosine = False
 
 
-def _stratified_sample(chances: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Places that stand for all of `chances`, and the weight of each."""
-    if len(chances) <= most:
-        return np.arange(len(chances)), chances
-    middles = (np.arange(most) + 0.5) / most * chances.sum()
-    return np.unique(np.searchsorted(np.cumsum(chances), middles), return_counts=True)
+def _centroids(directions: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted spherical k-means: the mean of each cluster, (clusters, d), and its total weight."""
+    directions, weights = directions[weights > 0], weights[weights > 0].astype(np.float32)
+    if len(weights) <= CENTROIDS:
+        return directions, weights
+    middles = (np.arange(CENTROIDS) + 0.5) / CENTROIDS * weights.sum(dtype=np.float64)
+    means = directions[np.unique(np.searchsorted(np.cumsum(weights, dtype=np.float64), middles))]
+    for _ in range(ROUNDS):
+        centres, parts = unit(means).T, slices(len(directions), LOGITS_AT_ONCE // len(means))
+        nearest = np.concatenate([(directions[part] @ centres).argmax(1) for part in parts])
+        members = Rows(np.arange(len(nearest) + 1), nearest, weights).matrix(len(means)).T
+        totals = members.sum(1)
+        means = (members @ directions)[totals > 0] / totals[totals > 0, None]
+    return means, totals[totals > 0]
 
 
 def _least_squares(given: np.ndarray, wanted: np.ndarray) -> np.ndarray:

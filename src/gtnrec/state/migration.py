@@ -20,8 +20,8 @@ from gtnrec.models.recipes import Training
 from gtnrec.ranking.mix import ACTIVITY, Mix, UserSide
 from gtnrec.ranking.repeats import with_repeats
 from gtnrec.signals.base import RECENT, WHOLE, Inputs, Signal
-from gtnrec.signals.ease import PLAIN_SIDE, SIDES, Ease, PlainEase
-from gtnrec.signals.paths import LINKS, Paths
+from gtnrec.signals.ease import PLAIN_SIDE, Ease, PlainEase
+from gtnrec.signals.paths import RP3_BETA, Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.trend import Trend, trends
@@ -30,6 +30,7 @@ from gtnrec.state.layout import Arrays, unpack_log, unpack_rows
 from gtnrec.state.model_state import FitSettings, ModelState
 
 Info = dict[str, Any]
+_EASE_SIDES = {"quick": 1000, "normal": 6000, "high": 10_000}
 _RENAMED = {"spread": "init_std", "decay": "weight_decay"}
 _NOT_REPORTED = {
     "training",
@@ -99,7 +100,7 @@ def _alone(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
     if info["model"] == "ease":
         return PlainEase(unpack_rows(arrays, "neighbours"), None, info["ridge"], PLAIN_SIDE)
     users, items = arrays["user_vectors"], arrays["item_vectors"]
-    return InnerProduct.of(users, items, inputs, training, most_negatives=len(items))
+    return InnerProduct.of(users, items, inputs, training, is_format_1=True)
 
 
 def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None) -> tuple[list[Signal], Mix]:
@@ -111,9 +112,9 @@ def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
         recent = inputs.history.recent_pairs(recency).matrix(len(items)) @ unit(items)
         users = users - np.float32(old["vectors_recency"]) * unit(recent)
     signals: list[Signal] = [
-        Vectors.of(users, items, inputs, training, recency, most_negatives=len(items)),
+        Vectors.of(users, items, inputs, training, recency, is_format_1=True),
         Norm(np.zeros(len(items), np.float32)),
-        Paths(unpack_rows(arrays, "neighbours"), recency, LINKS[inputs.effort]),
+        Paths(unpack_rows(arrays, "neighbours"), recency, 40 if inputs.effort == "quick" else 100, RP3_BETA),
     ]
     weights = {
         "vectors": _terms(1.0, old["vectors_recency"], recency),
@@ -121,7 +122,7 @@ def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
         "popularity": {"popularity": 1.0},
     }
     if info["ridge"] is not None:  # its table is part of that of the paths
-        signals.append(Ease(Rows.empty(len(items)), recency, info["ridge"], SIDES[inputs.effort]))
+        signals.append(Ease(Rows.empty(len(items)), recency, info["ridge"], _EASE_SIDES[inputs.effort]))
     if trend_half_life:
         trend = np.float32(old["trend"]) * trends(inputs, trend_half_life)
         signals += [Popularity(bias - trend), Trend(trend, trend_half_life)]

@@ -75,3 +75,14 @@ def _combine(
             source, scale = table[other[pair]], factor[pair]
             for column in range(len(row)):
                 row[column] += scale * source[column]
+
+
+@kernel
+def add_rows(table: ndarray, index: ndarray, rows: ndarray) -> None:
+    """`table[index] += rows`. torch's own spends more on each row than the sum takes."""
+    for place in range(len(index)):
+        for column in range(0, table.shape[1], WIDTH):
+            prefetch(table, index[min(place + PAIRS_AHEAD, len(index) - 1)], column)
+        target, source = table[index[place]], rows[place]
+        for column in range(len(target)):
+            target[column] += source[column]

@@ -28,6 +28,14 @@ def take(values: Tensor, index: Tensor) -> Tensor:
     return values[index] if values.is_cuda else values.index_select(0, index)
 
 
+def add_rows(table: Tensor, index: Tensor, rows: Tensor) -> None:
+    """`table[index] += rows`, where an index may repeat, summed in a fixed order on that device."""
+    if table.is_cuda:
+        table.index_put_((index,), rows, accumulate=True)
+    else:
+        pairs.add_rows(table.numpy(), index.numpy(), rows.numpy())
+
+
 def log_partition(users: Tensor, negatives: Tensor, weight: Tensor) -> Tensor:
     """`weight @ logsumexp(users @ negatives.T, 1)`, for logits small enough to exponentiate as they are."""
     has_bfloat16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -11,6 +11,8 @@ from gtnrec.models.base import Model
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.bpr import Bpr
 from gtnrec.models.training.checkpoints import Checkpoints
+from gtnrec.models.training.full_batch import FullBatchSoftmax
+from gtnrec.models.training.loss import Loss
 from gtnrec.models.training.shard import Shard
 from gtnrec.models.training.softmax import Multinomial, Softmax
 
@@ -25,7 +27,7 @@ def train(
     `advance` is told the share of the work in each step. Between epochs the model has no dropout.
     """
     settings = model.settings
-    loss, optimiser = LOSSES[settings.loss](model, shard), AdamW(model, settings)
+    loss, optimiser = loss_for(model, shard), AdamW(model, settings)
     total = settings.epochs * loss.steps
     generator, first = model.draws.generator, 0
     state = [*optimiser.parameters, *optimiser.means, *optimiser.squares, *optimiser.steps]
@@ -38,8 +40,7 @@ def train(
         model.train()
         with torch.enable_grad():
             for done, _ in enumerate(loss.epoch(epoch), epoch * loss.steps):
-                share = (1 + math.cos(math.pi * done / total)) / 2 if settings.schedule == "cosine" else 1
-                optimiser.step(settings.lr * share)
+                optimiser.step(_learning_rate(settings, done / total))
                 advance(1 / total)
         is_finite = all(each.detach().norm().isfinite() for each in optimiser.parameters)
         diverged = (
@@ -50,6 +51,20 @@ def train(
             checkpoints.save_if_due(epoch + 1, [*state, generator.get_state()])
         model.eval()
         yield epoch + 1
+
+
+def loss_for(model: Model, shard: Shard) -> Loss:
+    settings = model.settings
+    if settings.is_full_batch and settings.batch_size is None:
+        return FullBatchSoftmax(model, shard)
+    return LOSSES[settings.loss](model, shard)
+
+
+def _learning_rate(settings: Training, progress: float) -> float:
+    if settings.schedule == "constant":
+        return settings.lr
+    cosine = (1 + math.cos(math.pi * progress)) / 2
+    return settings.lr * (settings.final_lr + (1 - settings.final_lr) * cosine)
 
 
 class AdamW:

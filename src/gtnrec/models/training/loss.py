@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -22,11 +23,19 @@ class Loss:
         self.shard, self.buffers = shard, Buffers()
         self.first_edge = self._upload(graph.indptr[: graph.users])
         self.count = self._upload(np.diff(graph.indptr))
-        self.item = self._upload(graph.neighbour[: graph.edges.nnz]).long()
-        self.weight = self._upload(graph.edges.data)
         self.users = self.count[: graph.users].nonzero()[:, 0]
         steps = graph.edges.nnz / settings.batch_size if settings.batch_size else settings.steps_per_epoch
         self.steps = min(math.ceil(steps), graph.edges.nnz)
+
+    @cached_property
+    def item(self) -> Tensor:
+        """The item node of each edge."""
+        graph = self.model.graph
+        return self._upload(graph.neighbour[: graph.edges.nnz]).long()
+
+    @cached_property
+    def weight(self) -> Tensor:
+        return self._upload(self.model.graph.edges.data)
 
     def epoch(self, number: int) -> Iterator[None]:
         """For each of `steps` batches, compute the gradient and yield."""

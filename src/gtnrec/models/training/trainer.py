@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from gtnrec.core.arguments import argument
 from gtnrec.core.console import Console
@@ -22,6 +21,7 @@ from gtnrec.models.training import cluster
 from gtnrec.models.training.checkpoints import Checkpoints, digest
 from gtnrec.models.training.loop import train
 from gtnrec.models.training.shard import Shard
+from gtnrec.models.training.spectral import spectral_start
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +50,17 @@ class Trainer:
     def train(
         self, log: Interactions, settings: Training, title: str, start: np.ndarray | None = None
     ) -> Embeddings:
-        """Train from random parameters, or from `start`, (users + items, d), which may be overwritten."""
-        edges, tasks = log.edges.matrix(len(log.items)), []
+        """Train from the start, or from `start`, (users + items, d), which may be overwritten."""
+        graph, tasks = Graph(log.edges.matrix(len(log.items))), []
+        if start is None and settings.is_spectral:
+            start = spectral_start(graph, settings, self.seed, self.device)
         processes = self._processes(settings, title)
         for rank in range(processes):
             shard = Shard(rank, processes)
             own = shard.columns(settings.dim)
             trainer = self if rank == 0 else replace(self, console=Console(quiet=True))
             own_start = None if start is None else start[:, own.start : own.stop]
-            tasks.append(Task(trainer, edges, settings, title, own_start, shard))
+            tasks.append(Task(trainer, graph, settings, title, own_start, shard))
         inputs, outputs, clipped = zip(*cluster.everywhere(Task.trained_columns, tasks), strict=True)
         parameters, output = (np.hstack(parts) if processes > 1 else parts[0] for parts in (inputs, outputs))
         clipped_share = None if clipped[0] is None else sum(clipped) / settings.dim
@@ -84,7 +86,7 @@ class Task:
     """All that one process needs to train its columns."""
 
     trainer: Trainer
-    edges: sparse.csr_array  # users × items
+    graph: Graph
     settings: Training
     title: str = "Training"
     start: np.ndarray | None = None
@@ -116,7 +118,7 @@ class Task:
         return model
 
     def untrained(self) -> Model:
-        trainer, graph = self.trainer, Graph(self.edges)
+        trainer, graph = self.trainer, self.graph
         network = trainer.spec.network_class()
         own = self.shard.columns(self.settings.dim)
         draws = Draws(trainer.seed, torch.device(trainer.device), own.start)
@@ -143,9 +145,9 @@ class Task:
         trainer = self.trainer
         if trainer.checkpoint is None:
             return None
-        device = model.table.device.type
-        facts = trainer.spec.name, self.settings, self.shard, trainer.seed, device, self.edges.shape
-        arrays = [self.edges.indptr, self.edges.indices, self.edges.data, model.table.detach().cpu().numpy()]
+        device, edges = model.table.device.type, self.graph.edges
+        facts = trainer.spec.name, self.settings, self.shard, trainer.seed, device, edges.shape
+        arrays = [edges.indptr, edges.indices, edges.data, model.table.detach().cpu().numpy()]
         for features in trainer.features:
             arrays += [features.ids, *features.tags, features.numbers]
         name = digest(facts, arrays)
