@@ -12,7 +12,8 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
 from gtnrec.kernels.graph import Graph
-from gtnrec.models.specs import BPR, MODELS
+from gtnrec.models.recipes import BPR
+from gtnrec.models.specs import MODELS
 from gtnrec.models.training.loop import AdamW, Bpr
 from gtnrec.models.training.shard import Shard
 from gtnrec.models.training.trainer import Task, Trainer

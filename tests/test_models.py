@@ -128,9 +128,14 @@ def test_a_basket_is_served_and_the_reasons_of_a_score_add_up(model):
         for item, score in lists[["item_id", "score"]].iloc[[0, 1, 7, -1]].to_numpy():
             parts = model.explain(user, item, basket=own)
             assert parts["contribution"].sum() == pytest.approx(score, rel=1e-5, abs=2e-5)
-    if "shared_users" in model.info()["signals"]:
-        first = model.recommend(["C0100"], k=1)["item_id"][0]
-        assert "shared_users" in set(model.explain("C0100", first)["signal"])
+
+
+def test_a_new_signal_is_weighed_and_gives_reasons_under_its_name(monkeypatch):
+    toys.enter(monkeypatch, {"with_toy_signal": True})
+    model = gtnrec.fit(TRAIN[:300], **TINY)  # too small to validate on, so each signal has its safe weight
+    user, item = model.recommend(k=1).iloc[0, :2]
+    assert "shared_users" in set(model.explain(user, item)["signal"])
+    assert "shared_users" in model.info()["shares"]
 
 
 def test_an_update_adds_a_user_and_forgetting_changes_no_one_elses_list(model):

@@ -13,9 +13,9 @@ from gtnrec.kernels.graph import Graph
 from gtnrec.models.draws import Draws
 from gtnrec.models.recipes import Training
 from gtnrec.models.specs import MODELS
-from gtnrec.models.training import fused
+from gtnrec.models.training import full_batch, fused
 from gtnrec.models.training.contrast import Contrast
-from gtnrec.models.training.loop import LOSSES, train
+from gtnrec.models.training.loop import loss_for, train
 from gtnrec.models.training.shard import Shard
 
 USERS, ITEMS = 12, 17
@@ -31,7 +31,7 @@ def make_loss(model="mf", **settings):
     model = MODELS[model].network_class()(
         Graph(EDGES), settings, random(USERS + ITEMS, 9), Draws(SEED, torch.device("cpu"))
     )
-    return LOSSES[settings.loss](model, Shard())
+    return loss_for(model, Shard())
 
 
 def assert_same_value_and_gradient(ours, plain, leaves, tolerance=1e-5):
@@ -212,3 +212,27 @@ def test_a_thread_limit_reaches_every_library_and_is_lifted():
 def test_bad_options_are_refused_before_the_log_is_read(options, cause):
     with pytest.raises(gtnrec.InputError, match=cause):
         gtnrec.fit("no such file.csv", **options)
+
+
+def test_the_full_batch_softmax_has_the_gradient_of_its_formula(monkeypatch):
+    monkeypatch.setattr(full_batch, "FEWEST_USERS", 5)  # two whole blocks, and one of two users
+    loss = make_loss(is_full_batch=True, negatives=4, temperature=0.2, contrast=0.8)
+    table, negatives = loss.model.table, loss._negatives()
+    assert negatives.shape == (3, 4)
+    unit, weight = functional.normalize(table), torch.tensor(EDGES.toarray(), dtype=torch.float32)
+    logits = unit[:USERS] @ unit.T / 0.2
+    push = logits.gather(1, negatives.repeat_interleave(5, 0)[:USERS]).logsumexp(1, keepdim=True)
+    (expected,) = torch.autograd.grad((weight * (0.8 * push - logits[:, USERS:])).sum() / weight.sum(), table)
+    torch.testing.assert_close(loss.gradient(table.detach(), negatives), expected)
+
+
+@pytest.mark.statistical
+def test_each_block_draws_negatives_by_a_power_of_popularity(monkeypatch):
+    monkeypatch.setattr(full_batch, "FEWEST_USERS", 5)
+    loss = make_loss(is_full_batch=True, negatives=4, negative_power=0.5)
+    drawn = torch.cat([loss._negatives() for _ in range(3000)], 1) - USERS
+    chances = EDGES.sum(0) ** 0.5
+    for block in drawn:
+        np.testing.assert_allclose(
+            block.bincount(minlength=ITEMS) / len(block), chances / chances.sum(), atol=0.01
+        )

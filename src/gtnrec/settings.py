@@ -51,7 +51,9 @@ class Running(Checked):
     """Where work runs, and whether it tells of itself."""
 
     threads: int | None = option(None, "Cores to use. Default: all.", within=(1, 1024))
-    device: str | None = option(None, "cpu, cuda or cuda:N. Default: cpu.")
+    device: str | None = option(
+        None, "cpu, cuda or cuda:N. Default: for fitting, a CUDA card if one works; else cpu."
+    )
     quiet: bool = option(False, "Print no notices and no progress.")
 
 

@@ -94,7 +94,7 @@ def test_unnamed_columns_are_pointed_out_and_not_used(read):
     log, summary = read("user,item,rating,kind,birth date\n1,2,0,view,1990-01-31\n")
     assert log.weight is None
     assert log.time is None
-    for option in "weight_col='rating'", "event_col kind", "time_col 'birth date'":
+    for option in "weight_col='rating'", "event_col='kind'", "time_col='birth date'":
         assert option in " ".join(summary.lines())
 
 

@@ -64,6 +64,14 @@ def test_output_and_gradient_match_the_reference(device, lam, depth, dim, weight
     assert_matches_reference(TrendFilter(awkward_graph(weighted=weighted), depth, lam), dim, device)
 
 
+@pytest.mark.parametrize("tables", [0, 100])
+def test_neither_the_last_call_nor_keeping_the_masks_changes_the_result(monkeypatch, tables):
+    monkeypatch.setattr("gtnrec.kernels.propagate.MOST_MASK_TABLES", tables)
+    layer = TrendFilter(awkward_graph(weighted=True), 3)
+    for layer.lam in (PARTLY, PARTLY, IDLE, SATURATED):
+        assert_matches_reference(layer, 130)
+
+
 @pytest.mark.parametrize("depth", [0, 1, 4])
 def test_lightgcn_matches_the_reference(device, depth):
     assert_matches_reference(LightConv(awkward_graph(weighted=True), depth), 37, device)
@@ -96,7 +104,7 @@ def test_one_large_entry_takes_only_its_block_off_the_linear_path(device):
     table[5, 200] = 100
     kernels, _ = layer._prepare(table)
     out, clipped = kernels.trend_filter(table, 3, 8.0)
-    assert clipped == [200 // kernels.backend.width * kernels.backend.width]
+    assert list(clipped) == [200 // kernels.backend.width * kernels.backend.width]
     torch.testing.assert_close(out, reference.trend_filter(layer.graph, table, 3, 8.0))
 
 

@@ -20,7 +20,7 @@ CANDIDATES = 60  # from each list that is checked
 SOFTNESS = 0.04  # of a comparison of two scores, in standard deviations of the user's candidates' scores
 WEIGHT_UNIT = 0.25  # a unit of a weight moves the scores by this many of their standard deviations
 POWER_UNIT = 0.1  # a unit of a power scales a signal by this much for each standard deviation of its base
-SHRINKAGE = 0.8  # towards the safe mix: the cost of one unit's distance, squared, in held-out pairs
+SHRINKAGE = 1.5  # towards the safe mix: the cost of one unit's distance, squared, in held-out pairs
 MOST_UNITS = 8
 # Random pairs have exactly the popularity of the training pairs and later pairs do not, however many are held
 # out. So after a random split, the weights and powers of item terms pay this much more for each held-out

@@ -10,6 +10,7 @@ from gtnrec.core.errors import InputError
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.merge import digest, with_withdrawn
 from gtnrec.fitting.auto import fit_auto
+from gtnrec.fitting.device import device_for
 from gtnrec.fitting.features import with_features
 from gtnrec.fitting.memory import check_fit_memory
 from gtnrec.fitting.plain import fit_plain
@@ -82,7 +83,7 @@ def fit_log(log: Interactions, options: FitOptions, features: tuple[Features, ..
     trainer = Trainer(
         MODELS[options.model],
         options.seed,
-        choose_device(options.device),
+        device_for(log, options),
         Console(options.quiet),
         features,
         None if options.checkpoint is None else Path(options.checkpoint),

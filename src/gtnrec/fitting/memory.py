@@ -9,7 +9,6 @@ from gtnrec.core.arguments import argument
 from gtnrec.core.errors import InputError
 from gtnrec.core.interactions import Interactions
 from gtnrec.fitting.defaults import EFFORTS
-from gtnrec.kernels.devices import choose_device
 from gtnrec.models.recipes import Training
 from gtnrec.models.specs import MODELS
 from gtnrec.models.training import cluster
@@ -19,6 +18,7 @@ from gtnrec.state.layout import pack
 from gtnrec.state.model_state import ModelState
 
 BYTES_A_PAIR, AUTO_BYTES_A_PAIR = 110, 130
+CARD_BYTES_A_PAIR, CARD_WORKING_BYTES = 50, 2e9  # counted from the code, and not measured on a card
 SSL_TABLES = 14  # see ModelSpec.tables
 RESULT_TABLES = 5  # whole ones, which the first process holds after training
 
@@ -48,21 +48,30 @@ def check_fit_memory(log: Interactions, options: FitOptions, work: str = "fit") 
     elif work == "fit" and fixed <= memory.ceiling():
         quick = f" or {argument('effort', 'quick')}" if options.recipe == "auto" else ""
         advice = f"a smaller {argument('dim')}{quick}, or a shorter log"
-    _check(work, fixed, tables, options, advice)
+    memory.check_memory(work, fixed + tables, advice)
 
 
 def check_update_memory(state: ModelState, log: Interactions, options: FitOptions) -> None:
     """The old model stays in memory beside the new one."""
     fixed, tables = estimate(log, options, state.settings.training)
     fixed += sum(array.nbytes for array in pack(state)[0].values())
-    _check("update", fixed, tables, options, "a machine with more, or a new fit on a shorter log")
+    memory.check_memory("update", fixed + tables, "a machine with more, or a new fit on a shorter log")
 
 
-def _check(work: str, fixed: float, tables: float, options: FitOptions, advice: str) -> None:
-    memory.check_memory(work, fixed + tables, advice)
-    device = choose_device(options.device)
-    if device != "cpu" and tables > (present := torch.cuda.mem_get_info(device)[1]):
+def card_bytes(log: Interactions, options: FitOptions, settings: Training | None = None) -> float:
+    """What a GPU must have free: for training's tables, the graph, and the products of one step."""
+    return estimate(log, options, settings)[1] + len(log.edge_item) * CARD_BYTES_A_PAIR + CARD_WORKING_BYTES
+
+
+def check_card_memory(device: str, needed: float) -> None:
+    # What torch has kept from earlier work is free for this too.
+    free = (
+        torch.cuda.mem_get_info(device)[0]
+        + torch.cuda.memory_reserved(device)
+        - torch.cuda.memory_allocated(device)
+    )
+    if needed > free:
         raise InputError(
-            f"This {work} needs about {tables / 1e9:.1f} GB of memory, "
-            f"and the GPU allows {present / 1e9:.1f} GB. Use {advice}."
+            f"It needs about {needed / 1e9:.1f} GB of memory on the GPU, which has {free / 1e9:.1f} GB free. "
+            f"A smaller {argument('dim')} needs less."
         )

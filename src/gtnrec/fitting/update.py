@@ -147,20 +147,22 @@ def _same_likes(log: Interactions, old: Interactions) -> bool:
 
 def _refreshed(state: ModelState, log: Interactions, running: Running, console: Console) -> ModelState:
     """The model with its signals built from `log`."""
+    from gtnrec.fitting.device import device_for
     from gtnrec.fitting.memory import check_update_memory
     from gtnrec.fitting.refresh import refresh
-    from gtnrec.kernels.devices import choose_device, computing
+    from gtnrec.kernels.devices import computing
     from gtnrec.models.training.trainer import Trainer
 
     if not len(log):
         raise InputError("That would undo every purchase that the model has.")
     start, settings = time.perf_counter(), state.settings
-    options = FitOptions(
-        model=settings.model, recipe=settings.recipe, effort=settings.effort, device=running.device
-    )
+    chosen: dict[str, Any] = {name: getattr(settings, name) for name in ("model", "recipe", "effort")}
+    options = FitOptions(**chosen, device=running.device, quiet=running.quiet)
     check_update_memory(state, log, options)
-    trainer = Trainer(MODELS[settings.model], settings.seed, choose_device(running.device), console)
     with computing(running.threads, console):
+        trainer = Trainer(
+            MODELS[settings.model], settings.seed, device_for(log, options, settings.training), console
+        )
         new = refresh(state, log, trainer).compile(settings)
     _tell_changes(state, log, time.perf_counter() - start, console)
     return replace(

@@ -18,6 +18,10 @@ from gtnrec.kernels.graph import Graph
 MOST_LAYERS_REBUILT = 5
 # Room for float32 rounding in the proof that nothing clipped.
 PROOF_MARGIN = 1 + 1e-5
+# The masks are kept for the backward pass if they are no larger than this many tables, and else made again.
+MOST_MASK_TABLES = 3
+
+Clipped = dict[int, Tensor | None]  # by a block's first column, its masks if they were kept
 
 
 class _Recurrence(NamedTuple):
@@ -36,6 +40,7 @@ class Propagator:
 
     def __init__(self, backend: Backend) -> None:
         self.backend, degree = backend, backend.degree
+        self._clipped_last: list[int] = []
         scale = (degree + 1).rsqrt()
         gain = 0.5 * scale.square()
         keep = 1 - gain * degree
@@ -45,35 +50,48 @@ class Propagator:
         scale = torch.where(degree > 0, degree, 1).rsqrt()
         self._powers = _Recurrence(scale, torch.ones_like(scale), scale.square(), 1 / scale, scale, True)
 
-    def trend_filter(self, table: Tensor, layers: int, lam: float) -> tuple[Tensor, list[int]]:
-        """The filtered table, and the first column of each block that may have clipped."""
-        out, peaks = self._hops(table, layers, self._unclipped)
+    def trend_filter(self, table: Tensor, layers: int, lam: float) -> tuple[Tensor, Clipped]:
+        """The filtered table, and the blocks that may have clipped."""
+        columns, may_clip = range(0, table.shape[1], self.backend.width), {}
+
+        def look(column: int) -> None:
+            may_clip[column] = self._may_clip(table, column, layers, lam)
+
+        # A block that clipped last time probably will again, and then its linear result is not needed.
+        self.backend.each(look, [column for column in self._clipped_last if column in columns])
+        out, peaks = self._hops(table, layers, self._unclipped, skip=[c for c in may_clip if may_clip[c]])
         # |Y^k| ≤ Σ_{j<k} max |x^j| for as long as nothing clips, so a sum below λ proves that nothing did.
-        bounds = zip(
-            range(0, table.shape[1], self.backend.width), peaks[:, :layers].sum(1).tolist(), strict=True
-        )
-        clipped = {column: True for column, bound in bounds if not bound * PROOF_MARGIN < lam}
+        bounds = dict(zip(columns, peaks[:, :layers].sum(1).tolist(), strict=True))
+        unproven = [c for c in columns if c not in may_clip and not bounds[c] * PROOF_MARGIN < lam]
+        self.backend.each(look, unproven)
 
-        def settle(column: int) -> None:
-            clipped[column] = self._may_clip(table, column, layers, lam)
-            if clipped[column]:
-                self._clipped(table, column, layers, lam, self._masks(1), out)
+        mask_bytes = layers * len(self.backend.graph.neighbour) / 8
+        keeps_masks = mask_bytes <= MOST_MASK_TABLES * 4 * len(table)
+        self._clipped_last = clipped_now = sorted(column for column in may_clip if may_clip[column])
+        clipped: Clipped = dict.fromkeys(clipped_now)
 
-        self.backend.each(settle, list(clipped))
-        return out, [column for column in clipped if clipped[column]]
+        def clip(column: int) -> None:
+            masks = self._masks(layers if keeps_masks else 1)
+            self._clipped(table, column, layers, lam, masks, out)
+            clipped[column] = masks if keeps_masks else None
+
+        self.backend.each(clip, clipped_now)
+        return out, clipped
 
     def trend_filter_adjoint(
-        self, table: Tensor, grad: Tensor, layers: int, lam: float, clipped: list[int]
+        self, table: Tensor, grad: Tensor, layers: int, lam: float, clipped: Clipped
     ) -> Tensor:
-        """The gradient for `table`. Unclipped blocks are their own adjoint; the others replay their masks."""
+        """The gradient for `table`. Unclipped blocks are their own adjoint; the others go by their masks."""
         out, _ = self._hops(grad, layers, self._unclipped, skip=clipped)
 
-        def replay(column: int) -> None:
-            masks = self._masks(layers)
-            self._clipped(table, column, layers, lam, masks, out)
+        def reverse(column: int) -> None:
+            masks = clipped[column]
+            if masks is None:
+                masks = self._masks(layers)
+                self._clipped(table, column, layers, lam, masks, out)
             self._clipped(grad, column, layers, lam, masks, out, adjoint=True)
 
-        self.backend.each(replay, clipped)
+        self.backend.each(reverse, list(clipped))
         return out
 
     def clipped_entries(self, table: Tensor, layers: int, lam: float) -> int:

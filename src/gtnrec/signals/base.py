@@ -74,7 +74,7 @@ class Signal:
         raise NotImplementedError
 
     def rebuild(self, inputs: Inputs) -> Self:
-        """The signal with the same settings, built from another log."""
+        """The signal built from a longer log, with settings under which its weights in the mix still hold."""
         raise NotImplementedError
 
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -67,13 +67,13 @@ class PlainEase(Ease):
         """Climb a geometric grid of ridges."""
         regression = Regression(inputs.trusted, PLAIN_SIDE)
 
-        def signal(step: int) -> Self:
+        @cache
+        def signal(step: int) -> Any:
             ridge = RIDGE * RIDGE_FACTOR**step
             return cls(regression.table(ridge, cls.entries), None, ridge, PLAIN_SIDE)
 
         if validation is None:
             return signal(0)
-        signal = cache(signal)
         merit = cache(lambda step: validation.merit(signal(step)))
         best = 0
         for direction in (-1, 1):

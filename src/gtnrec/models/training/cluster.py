@@ -37,7 +37,9 @@ def sharded() -> Iterator[bool]:
         return
     if gpus := torch.cuda.device_count():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=PATIENCE)
+    # NCCL refuses two processes on one card. Gloo takes tensors from any device, and carries all objects.
+    has_own_card = gpus >= int(os.environ["LOCAL_WORLD_SIZE"])
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if has_own_card else "gloo", timeout=PATIENCE)
     leads, token = distributed.get_rank() == 0, _size.set(distributed.get_world_size())
     try:
         while not leads and (order := _receive(0)):

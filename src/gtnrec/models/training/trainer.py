@@ -59,6 +59,8 @@ class Trainer:
             shard = Shard(rank, processes)
             own = shard.columns(settings.dim)
             trainer = self if rank == 0 else replace(self, console=Console(quiet=True))
+            if processes > 1:  # "cuda" is each process's own card, which "cuda:0" would not be
+                trainer = replace(trainer, device=torch.device(self.device).type)
             own_start = None if start is None else start[:, own.start : own.stop]
             tasks.append(Task(trainer, graph, settings, title, own_start, shard))
         inputs, outputs, clipped = zip(*cluster.everywhere(Task.trained_columns, tasks), strict=True)
