@@ -1,16 +1,18 @@
 """What the rest of the graph says about each edge and each item. No edge is evidence for itself."""
 
 import numpy as np
+import torch
 
 from gtnrec.core.arrays import slices, unit
 from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.pairs import dots
 from gtnrec.kernels.cpu.support import path_support
 from gtnrec.kernels.graph import Graph
-from gtnrec.models.training.spectral import smooth_directions
+from gtnrec.nn import TrendFilter
 from gtnrec.signals.paths import walks
 
 LAYERS = 8  # in a round of the subspace iteration
+GRAM_ROWS = 20_000  # a sample of this size is enough to make the columns nearly orthogonal
 EDGES_AT_ONCE = 4096
 # W is 0/0 where the two ends agree exactly. With this it tends to its limit there, a very large weight.
 TINY = np.float32(1e-12)
@@ -35,7 +37,20 @@ def smooth_embeddings(edges: Rows, items: int, dim: int, seed: int, rounds: int 
 
     Trained embeddings would have learned the noise too. These need no training, and are too few to.
     """
-    return smooth_directions(Graph(edges.matrix(items)), dim, seed, rounds, LAYERS).numpy()
+    graph = Graph(edges.matrix(items))
+    layer = TrendFilter(graph, LAYERS, lam=np.inf)
+    degree = torch.from_numpy(graph.degree).float()
+    constant = torch.nn.functional.normalize((degree + 1).sqrt() * (degree > 0), dim=0)
+    table = torch.randn(graph.nodes, dim, generator=torch.Generator().manual_seed(seed))
+    table *= (degree > 0)[:, None]
+    for _ in range(rounds):
+        table = layer(table)
+        table.addr_(constant, constant @ table, alpha=-1)
+        sample = table[:: 1 + graph.nodes // GRAM_ROWS]
+        values, vectors = torch.linalg.eigh((sample.T @ sample).double())
+        whitening = vectors * values.clamp(min=values[-1] * 1e-6 + 1e-20).rsqrt()
+        table = table @ whitening.flip(1).float()
+    return table.numpy()
 
 
 def agreement(edges: Rows, embeddings: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from gtnrec.fitting import defaults
 from gtnrec.fitting.cleaning import is_worth_cleaning, judge
 from gtnrec.fitting.compile import Built
 from gtnrec.fitting.defaults import EFFORTS, TRIAL
-from gtnrec.fitting.fit_mix import fit_mix, safe_mix
+from gtnrec.fitting.fit_mix import fit_mix, lean_to_norms, safe_mix
 from gtnrec.fitting.report import signal_shares, validation_scores
 from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.fitting.warm_start import warm_start
@@ -43,6 +43,8 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
         signals = tune_signals(inputs, validator.for_tuning())
         mix, lists = fit_mix(signals, inputs, validator, effort)
         report["validation"] = validation_scores(validator, inputs, lists)
+        if holdout.kind == "random":
+            mix = lean_to_norms(mix, signals, inputs, holdout, trainer.device)
         assert inputs.embeddings is not None
         parameters, cleans = inputs.embeddings.parameters, trust is not None
         # The refit needs the memory of all but the parameters and the signals' settings.

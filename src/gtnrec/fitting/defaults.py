@@ -20,12 +20,11 @@ CANDIDATES = 60  # from each list that is checked
 SOFTNESS = 0.04  # of a comparison of two scores, in standard deviations of the user's candidates' scores
 WEIGHT_UNIT = 0.25  # a unit of a weight moves the scores by this many of their standard deviations
 POWER_UNIT = 0.1  # a unit of a power scales a signal by this much for each standard deviation of its base
-SHRINKAGE = 1.5  # towards the safe mix: the cost of one unit's distance, squared, in held-out pairs
+SHRINKAGE = 1.0  # towards the safe mix: the cost of one unit's distance, squared, in held-out pairs
 MOST_UNITS = 8
-# Random pairs have exactly the popularity of the training pairs and later pairs do not, however many are held
-# out. So after a random split, the weights and powers of item terms pay this much more for each held-out
-# pair. Chosen on logs that were split both ways.
-RANDOM_SPLIT_SHRINKAGE = 2e-4
+# After a random split the mix moves at most this far towards the plain inner product; see `lean_to_norms`.
+# Chosen on splits that hold out the end of each user's line in Gowalla and Yelp2018.
+LEAN = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,21 +37,20 @@ class Effort:
     trials: int = 0  # of the search for training settings
 
 
-# Chosen by factorial experiments on validation splits of Gowalla, and checked on the others.
+# Chosen by factorial experiments on validation splits of Gowalla and Yelp2018, and checked on the others.
 AUTO = Training(
     is_full_batch=True,
-    is_spectral=True,
     layers=2,
-    epochs=20,
-    negatives=384,
-    lr=0.08,
+    epochs=22,
+    negatives=320,
+    lr=0.12,
     final_lr=0.25,
-    momentum=0.2,
+    momentum=0.15,
     weight_decay=0.6,
     init_std=0.04,
     temperature=0.135,
     contrast=1.3,
-    negative_power=0.7,
+    negative_power=0.8,
 )
 EFFORTS = {
     "quick": Effort(
@@ -62,9 +60,13 @@ EFFORTS = {
         steps=12,
         cleans=False,
     ),
-    "normal": Effort(AUTO, validation_users=4000, rounds=1, steps=30),
+    "normal": Effort(AUTO, validation_users=5000, rounds=1, steps=30),
     "high": Effort(
-        replace(AUTO, dim=512, epochs=48, negatives=768), validation_users=8000, rounds=3, steps=60, trials=12
+        replace(AUTO, dim=512, epochs=40, negatives=512, lr=0.08, weight_decay=1.0),
+        validation_users=12_000,
+        rounds=2,
+        steps=60,
+        trials=12,
     ),
 }
 # A trial of the search is cut down to this size.

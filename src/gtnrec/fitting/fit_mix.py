@@ -21,8 +21,11 @@ from gtnrec.fitting.validation import Validator
 from gtnrec.kernels.cpu.merit import smooth_merit
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import DenseSignal, Inputs, ItemSignal, Signal, SparseSignal
+from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, ItemSignal, Signal, SparseSignal
+from gtnrec.signals.popularity import Norm, Popularity
+from gtnrec.signals.vectors import Vectors
 
+LEAN_USERS = 1000
 SAMPLE_USERS = 200  # on whose lists a signal's scale is measured
 # A dense signal's weight never vanishes, so that its vectors can still be exported and compared.
 LEAST_DENSE_WEIGHT = 1e-3
@@ -64,12 +67,40 @@ def fit_mix(signals: Signals, inputs: Inputs, validator: Validator, effort: Effo
         if len(items.column):
             candidates = Candidates(signals, validator.history, sides, items, safe.usual_activity)
             check(
-                _climb(candidates, validator.holdout, safe, mixes[np.argmax(merits)], signals, effort.steps)
+                _climb(
+                    candidates,
+                    validator.holdout.wanted,
+                    safe,
+                    mixes[np.argmax(merits)],
+                    signals,
+                    effort.steps,
+                )
             )
     best = int(np.argmax(merits))
     kept_alive = {name: {term: LEAST_DENSE_WEIGHT} for name, term in _dense_terms(signals)}
     mix = Mix(kept_alive | mixes[best].weights, mixes[best].powers, safe.usual_activity)
     return mix, lists[best][:, :K]
+
+
+def lean_to_norms(mix: Mix, signals: Signals, inputs: Inputs, holdout: Holdout, device: str) -> Mix:
+    """Move a mix that was fitted on random pairs towards the plain inner product, as far as that is sound.
+
+    Random pairs have exactly the popularity of the training pairs, and later ones do not. On logs that were
+    split both ways, later pairs wanted less of the raw counts and more of the vectors' norms. No fit on
+    random pairs can see that.
+    """
+    vectors, norm, popularity = Vectors.name, Norm.name, Popularity.name
+    plain = Mix({vectors: {WHOLE: 1.0}}, {vectors: {norm: 1.0}})
+    validator = Validator.of(holdout.thinned(LEAN_USERS), inputs.history, device)
+    own, best = (validator.merits(validator.lists(each, signals)).mean() for each in (plain, mix))
+    stay = 1 - defaults.LEAN * min(1.0, float(own / max(best, 1e-9))) ** 2
+    powers = dict(mix.powers.get(vectors, {}))
+    powers[norm] = 1 + stay * (powers.get(norm, 0.0) - 1)
+    powers[popularity] = stay * powers.get(popularity, 0.0)
+    biases = {
+        name: {name: stay * mix.weights[name][name]} for name in (norm, popularity) if name in mix.weights
+    }
+    return Mix(mix.weights | biases, mix.powers | {vectors: powers}, mix.usual_activity)
 
 
 def _scale(signal: Signal, history: History, items: int) -> float:
@@ -106,27 +137,22 @@ def _useful_candidates(listed: np.ndarray, wanted: Rows) -> Rows:
     return Rows(np.append(0, chosen.sum(1).cumsum()), listed[chosen], is_hit[chosen].astype(np.float32))
 
 
-def _climb(
-    candidates: Candidates, holdout: Holdout, safe: Mix, start: Mix, signals: Signals, steps: int
-) -> Mix:
+def _climb(candidates: Candidates, wanted: Rows, safe: Mix, start: Mix, signals: Signals, steps: int) -> Mix:
     """Climb from `start`. A point is each parameter's distance from the safe mix, in its own unit."""
     items, origin = candidates.items, candidates.vector(safe)
     units, indptr = _units(candidates, origin), np.unique(items.indptr)
-    held_out = holdout.wanted.lengths()[items.owners()]
+    held_out = wanted.lengths()[items.owners()]
     for_recall = items.value / held_out
     for_ndcg = items.value / metrics.ideal_gain(np.minimum(held_out, K))
     hits = np.count_nonzero(items.value)
     per_hit = hits / (for_recall.sum() + for_ndcg.sum())  # so that the merit counts held-out pairs
     for_recall, for_ndcg = ((worth * per_hit).astype(np.float32) for worth in (for_recall, for_ndcg))
-    shrinkage = np.full(len(origin), defaults.SHRINKAGE)
-    if holdout.kind == "random":
-        shrinkage[len(candidates.values) :] += defaults.RANDOM_SPLIT_SHRINKAGE * hits
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         scored = candidates.scores(origin + units * point)
         merit, for_scores = smooth_merit(indptr, scored.total, for_recall, for_ndcg, K, defaults.SOFTNESS)
-        loss = shrinkage @ point**2 - merit
-        gradient = 2 * shrinkage * point - units * candidates.gradient(scored, for_scores)
+        loss = defaults.SHRINKAGE * point @ point - merit
+        gradient = 2 * defaults.SHRINKAGE * point - units * candidates.gradient(scored, for_scores)
         scale = 30 / hits  # so that the first step is about a unit long
         return scale * loss, scale * gradient
 

@@ -14,7 +14,7 @@ SPACE = {
     "temperature": (0.07, 1.2, True),
     "contrast": (0.9, 1.6, False),
     "negative_power": (0.3, 1.1, False),
-    "weight_decay": (0.03, 1.0, True),
+    "weight_decay": (0.1, 3.0, True),
     "lam": (0.01, 4.0, True),
     "layers": (1, 5, False),
 }

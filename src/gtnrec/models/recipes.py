@@ -25,7 +25,6 @@ class Training:
     steps_per_epoch: int = 4  # without a batch size; a constant number of steps keeps training linear
     final_lr: float = 0.0  # the share of `lr` at which the cosine ends
     init_std: float = 0.05
-    is_spectral: bool = False  # whether it starts from the graph's smooth directions, and not at random
     weight_decay: float = 0.25  # AdamW's
     # The softmax loss
     is_full_batch: bool = False  # one step an epoch, unless there is a batch size

@@ -21,7 +21,6 @@ from gtnrec.models.training import cluster
 from gtnrec.models.training.checkpoints import Checkpoints, digest
 from gtnrec.models.training.loop import train
 from gtnrec.models.training.shard import Shard
-from gtnrec.models.training.spectral import spectral_start
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +49,8 @@ class Trainer:
     def train(
         self, log: Interactions, settings: Training, title: str, start: np.ndarray | None = None
     ) -> Embeddings:
-        """Train from the start, or from `start`, (users + items, d), which may be overwritten."""
+        """Train from random parameters, or from `start`, (users + items, d), which may be overwritten."""
         graph, tasks = Graph(log.edges.matrix(len(log.items))), []
-        if start is None and settings.is_spectral:
-            start = spectral_start(graph, settings, self.seed, self.device)
         processes = self._processes(settings, title)
         for rank in range(processes):
             shard = Shard(rank, processes)
