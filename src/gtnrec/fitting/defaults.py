@@ -13,7 +13,7 @@ from gtnrec.models.recipes import Training
 K = 20  # the length of the lists that validation scores
 LEAST_USERS, LEAST_PAIRS = 20, 150  # to validate on
 FEW_NODES = 15_000  # users and items
-SHORT_HISTORIES = 6  # pairs a node
+SHORT_HISTORIES, LONG_HISTORIES = 4, 15  # pairs a node
 
 # Fitting the mix; chosen on validation splits.
 CANDIDATES = 60  # from each list that is checked
@@ -34,6 +34,7 @@ class Effort:
     rounds: int  # of fitting the mix and checking it
     steps: int  # of L-BFGS in a round
     cleans: bool = True
+    lengthens: bool = False  # whether some logs get more epochs; see `starting_settings`
     trials: int = 0  # of the search for training settings
 
 
@@ -60,7 +61,7 @@ EFFORTS = {
         steps=12,
         cleans=False,
     ),
-    "normal": Effort(AUTO, validation_users=5000, rounds=1, steps=30),
+    "normal": Effort(AUTO, validation_users=5000, rounds=1, steps=30, lengthens=True),
     "high": Effort(
         replace(AUTO, dim=512, epochs=40, negatives=512, lr=0.08, weight_decay=1.0),
         validation_users=12_000,
@@ -74,18 +75,20 @@ TRIAL = Effort(replace(AUTO, dim=64, epochs=10, negatives=192), validation_users
 
 
 def starting_settings(log: Interactions, effort: Effort) -> Training:
-    """The effort's settings, with a width, steps and a temperature that follow the log's size and density."""
-    base, pairs = effort.training, len(log.edge_item)
+    """The effort's settings, adapted to the log's size, its density and the length of its histories."""
+    settings, pairs = effort.training, len(log.edge_item)
     users, items = log.active_shape
     pairs_a_node = pairs / (users + items)
-    # Short histories fill few dimensions, and a small log can afford more steps.
-    dim = max(64, base.dim // 2) if pairs_a_node < SHORT_HISTORIES else base.dim
-    epochs = round(base.epochs * 1.6) if users + items < FEW_NODES else base.epochs
+    if pairs_a_node < SHORT_HISTORIES:  # which fill few dimensions, and want more smoothing
+        settings = replace(settings, dim=max(64, settings.dim // 4), layers=settings.layers + 2)
+    elif effort.lengthens and (pairs_a_node > LONG_HISTORIES or users + items < FEW_NODES):
+        # There is more to learn, or each step costs little: take more steps, and gentler ones.
+        settings = replace(settings, epochs=settings.epochs * 3 // 2, lr=0.07, weight_decay=1.0, final_lr=0.1)
     # A sharp softmax overfits both dense logs and very short histories. The first curve was fitted to the
-    # best temperatures on validation splits, and the second to those on thinned copies of the same logs.
-    for_density = min(0.2, max(0.1, base.temperature * (pairs / (users * items) / 8e-4) ** 0.25))
-    for_short_histories = min(1.2, 2.4 / pairs_a_node**2)
-    return replace(base, dim=dim, epochs=epochs, temperature=max(for_density, for_short_histories))
+    # best temperatures on validation splits, and the second to those of Diginetica and MovieTweetings.
+    for_density = min(0.2, max(0.1, settings.temperature * (pairs / (users * items) / 8e-4) ** 0.25))
+    for_short_histories = min(1.2, 2.8 / pairs_a_node**2)
+    return replace(settings, temperature=max(for_density, for_short_histories))
 
 
 def refit_settings(settings: Training, held_share: float) -> Training:
