@@ -105,7 +105,7 @@ import gtnrec, torch
 torch.cpu.get_capabilities = dict  # bfloat16's rounding would hide a small mistake
 with gtnrec.sharded() as leads:
     for name, options in {SHARED}.items() if leads else ():
-        gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, **options).save(name)
+        gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, device="cpu", **options).save(name)
 """
 
 
@@ -121,7 +121,7 @@ def test_two_processes_match_one(tmp_path, monkeypatch):
     assert job.returncode == 0, errors
     monkeypatch.setattr("torch.cpu.get_capabilities", dict)
     for name, options in SHARED.items():
-        one, two = gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, **options), gtnrec.load(name)
+        one, two = gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, device="cpu", **options), gtnrec.load(name)
         assert np.linalg.norm(two.state.parameters - one.state.parameters) < 2e-3 * np.linalg.norm(
             one.state.parameters
         ), name
@@ -145,7 +145,7 @@ def test_a_users_error_is_told_once_among_several_processes(tmp_path, options, c
 
 def test_a_killed_process_stops_the_job_and_it_goes_on_from_half_size_checkpoints(tmp_path):
     TRAIN.to_csv(tmp_path / "log.csv", index=False)
-    options = {"recipe": "bpr", "dim": 32, "epochs": 30, "lr": 0.002}
+    options = {"recipe": "bpr", "dim": 32, "epochs": 30, "lr": 0.002, "device": "cpu"}
     command = ["-m", "gtnrec", "fit", "log.csv", "-o", "shop.gtn", "--checkpoint-every=0"]
     command += [f"--{name}={value}" for name, value in options.items()]
     job, folder = torchrun(tmp_path, *command), tmp_path / "shop.gtn.checkpoint"

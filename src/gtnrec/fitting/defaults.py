@@ -12,7 +12,8 @@ from gtnrec.models.recipes import Training
 
 K = 20  # the length of the lists that validation scores
 LEAST_USERS, LEAST_PAIRS = 20, 150  # to validate on
-FEW_NODES = 15_000  # users and items
+LARGE_LOG = 3_000_000  # pairs
+FEW_NODES, MANY_NODES = 15_000, 100_000  # users and items
 SHORT_HISTORIES, LONG_HISTORIES = 4, 15  # pairs a node
 
 # Fitting the mix; chosen on validation splits.
@@ -80,15 +81,20 @@ def starting_settings(log: Interactions, effort: Effort) -> Training:
     users, items = log.active_shape
     pairs_a_node = pairs / (users + items)
     if pairs_a_node < SHORT_HISTORIES:  # which fill few dimensions, and want more smoothing
-        settings = replace(settings, dim=max(64, settings.dim // 4), layers=settings.layers + 2)
-    elif effort.lengthens and (pairs_a_node > LONG_HISTORIES or users + items < FEW_NODES):
+        dim = settings.dim // (2 if users + items < MANY_NODES else 4)
+        settings = replace(settings, dim=max(64, dim), layers=settings.layers + 2)
+    elif (
+        effort.lengthens
+        and pairs < LARGE_LOG
+        and (pairs_a_node > LONG_HISTORIES or users + items < FEW_NODES)
+    ):
         # There is more to learn, or each step costs little: take more steps, and gentler ones.
         settings = replace(settings, epochs=settings.epochs * 3 // 2, lr=0.07, weight_decay=1.0, final_lr=0.1)
-    # A sharp softmax overfits both dense logs and very short histories. The first curve was fitted to the
-    # best temperatures on validation splits, and the second to those of Diginetica and MovieTweetings.
-    for_density = min(0.2, max(0.1, settings.temperature * (pairs / (users * items) / 8e-4) ** 0.25))
-    for_short_histories = min(1.2, 2.8 / pairs_a_node**2)
-    return replace(settings, temperature=max(for_density, for_short_histories))
+    # A sharp softmax overfits both dense logs and short histories. Both factors were fitted to the best
+    # temperatures on validation splits, Diginetica's among them.
+    for_density = min(0.2, settings.temperature * (pairs / (users * items) / 8e-4) ** 0.25)
+    for_short_histories = max(1.0, 11 / pairs_a_node)
+    return replace(settings, temperature=min(1.2, max(0.1, for_density * for_short_histories)))
 
 
 def refit_settings(settings: Training, held_share: float) -> Training:

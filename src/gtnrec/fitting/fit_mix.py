@@ -51,7 +51,7 @@ def safe_mix(signals: Signals, inputs: Inputs) -> tuple[Mix, dict[str, float]]:
 def fit_mix(signals: Signals, inputs: Inputs, validator: Validator, effort: Effort) -> tuple[Mix, np.ndarray]:
     """The best mix found, and its lists. On validation it is never worse than the safe mix or a baseline."""
     safe, scales = safe_mix(signals, inputs)
-    sides = user_sides(signals, validator.history)
+    sides, wanted = user_sides(signals, validator.history), validator.holdout.wanted
     mixes, lists, merits = [], [], []
 
     def check(mix: Mix) -> None:
@@ -63,19 +63,11 @@ def fit_mix(signals: Signals, inputs: Inputs, validator: Validator, effort: Effo
     for mix in (safe, *_baselines(signals, scales)):
         check(mix)
     for _ in range(effort.rounds):
-        items = _useful_candidates(np.hstack(lists), validator.holdout.wanted)
+        items = _useful_candidates(np.hstack(lists), wanted)
         if len(items.column):
             candidates = Candidates(signals, validator.history, sides, items, safe.usual_activity)
-            check(
-                _climb(
-                    candidates,
-                    validator.holdout.wanted,
-                    safe,
-                    mixes[np.argmax(merits)],
-                    signals,
-                    effort.steps,
-                )
-            )
+            start = mixes[np.argmax(merits)]
+            check(_climb(candidates, wanted, safe, start, signals, effort.steps))
     best = int(np.argmax(merits))
     kept_alive = {name: {term: LEAST_DENSE_WEIGHT} for name, term in _dense_terms(signals)}
     mix = Mix(kept_alive | mixes[best].weights, mixes[best].powers, safe.usual_activity)

@@ -15,6 +15,9 @@ from gtnrec.models.training.trainer import Trainer
 from gtnrec.signals.base import Inputs
 from gtnrec.state.model_state import ModelState
 
+# Steps over the whole log start at a high rate. Chosen on validation splits of Gowalla and Online Retail.
+FULL_BATCH_PACE = 0.6
+
 
 def refresh(state: ModelState, log: Interactions, trainer: Trainer) -> Built:
     """`log` has all of the model's ids. Training goes on from the stored parameters."""
@@ -75,6 +78,5 @@ def _folded_in(state: ModelState, log: Interactions, old_users: np.ndarray) -> n
 def _gentler(settings: Training, new_share: float) -> Training:
     """Work in proportion to the new share of the pairs, so that many small updates cannot overtrain."""
     new_share = max(new_share, 1e-6)
-    return replace(
-        settings, epochs=math.ceil(settings.epochs * new_share), lr=settings.lr * math.sqrt(new_share)
-    )
+    pace = math.sqrt(new_share) * (FULL_BATCH_PACE if settings.is_full_batch else 1)
+    return replace(settings, epochs=math.ceil(settings.epochs * new_share), lr=settings.lr * pace)
