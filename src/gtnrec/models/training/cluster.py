@@ -17,7 +17,7 @@ from gtnrec.models.training.shard import SharedError
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Followers wait while the leader reads and calibrates. A dead process is noticed by its closed connection.
+# Followers wait while the leader reads and fits the mix. A dead process is noticed by its closed connection.
 PATIENCE = timedelta(days=1)
 _size = ContextVar("processes", default=1)
 
