@@ -121,7 +121,10 @@ def test_two_processes_match_one(tmp_path, monkeypatch):
     assert job.returncode == 0, errors
     monkeypatch.setattr("torch.cpu.get_capabilities", dict)
     for name, options in SHARED.items():
-        one, two = gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, device="cpu", **options), gtnrec.load(name)
+        one, two = (
+            gtnrec.fit("log.csv", dim=40, epochs=2, quiet=True, device="cpu", **options),
+            gtnrec.load(name),
+        )
         assert np.linalg.norm(two.state.parameters - one.state.parameters) < 2e-3 * np.linalg.norm(
             one.state.parameters
         ), name

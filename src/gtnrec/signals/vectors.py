@@ -25,7 +25,9 @@ from gtnrec.signals.base import (
 LINEAR_MAP_USERS = 20_000  # the linear map is fitted to this many at most
 # Chosen on validation splits of Gowalla and Online Retail.
 CENTROIDS, ROUNDS = 1024, 2  # of k-means. So many stand for the catalogue in the step as well as all items do
-STEP, FORMAT_1_STEP = 2.3, 1.5  # along the gradient of the softmax loss
+# Along the gradient of the softmax loss. The plain recipe's softmax is sharper, and a longer step overshoots
+# on small logs.
+STEP, PLAIN_STEP, FORMAT_1_STEP = 2.3, 1.0, 1.5
 LOGITS_AT_ONCE = 1 << 20
 
 
@@ -41,6 +43,7 @@ class Vectors(DenseSignal):
     reads_embeddings = True
     safe_weight = 1.0
     is_cosine: ClassVar[bool] = True
+    usual_step: ClassVar[float] = STEP
 
     linear_map: OtherArray  # (d, d)
     negatives: OtherArray  # (n, d) means of item directions; none without the softmax loss
@@ -100,7 +103,7 @@ class Vectors(DenseSignal):
             trained_users=users,
             temperature=training.temperature,
             contrast=training.contrast,
-            step=FORMAT_1_STEP if is_format_1 else STEP,
+            step=FORMAT_1_STEP if is_format_1 else cls.usual_step,
             half_life=half_life,
         )
         sample = thinned(np.flatnonzero(inputs.log.user_degree), LINEAR_MAP_USERS)
@@ -188,6 +191,7 @@ class InnerProduct(Vectors):
     name = "inner_product"
     is_mixed = False
     is_cosine = False
+    usual_step = PLAIN_STEP
 
 
 def _centroids(directions: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
