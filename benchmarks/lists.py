@@ -87,6 +87,7 @@ def main():
             (found.data, found.indices.astype("i4"), found.indptr.astype("i4")), found.shape
         )
         als = yardstick_als(matrix)
+        assert als.factors == model.ranker.scorer.item_vectors.shape[1]
         one_user(name, model, GTN.of(model), als, matrix)
         all_users(name, model, als, matrix)
         start_up(name, path, model.log.users.ids[0])

@@ -28,7 +28,7 @@ def slices(length: int, step: int) -> list[slice]:
 
 def thinned(values: np.ndarray, most: int) -> np.ndarray:
     """At most `most` of the values, evenly spaced."""
-    return values[:: 1 + len(values) // most] if len(values) >= most else values
+    return values[:: 1 + len(values) // most]
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -60,19 +60,12 @@ class Rows(NamedTuple):
 
         return sparse.csr_array((self.value, self.column, self.indptr), (self.n_rows, columns))
 
-    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The value at each row and column, or 0 where there is no entry. A column of -1 has none."""
-        # np.isin is several times slower than searching the sorted keys.
-        order = np.argsort(keys := self.keys())
-        keys = np.append(keys[order], np.iinfo(np.int64).max)
-        values = np.append(self.value[order], np.float32(0))
-        asked = pair_keys(rows, columns)
-        places = np.searchsorted(keys, asked)
-        return values[places] * ((keys[places] == asked) & (columns >= 0))
-
     def holds(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Whether there is an entry at each row and column."""
-        return self.with_values(np.ones(len(self.column))).at(rows, columns) > 0
+        """Whether there is an entry at each row and column. A column of -1 has none."""
+        # np.isin is several times slower than searching the sorted keys.
+        keys = np.append(np.sort(self.keys()), np.iinfo(np.int64).max)
+        asked = pair_keys(rows, columns)
+        return (keys[np.searchsorted(keys, asked)] == asked) & (columns >= 0)
 
     def keys(self) -> np.ndarray:
         """One number for each entry's place, which ascends if each row's columns do."""

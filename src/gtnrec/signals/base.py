@@ -152,7 +152,10 @@ class PersonalSignal(Signal):
         raise NotImplementedError
 
     def scores(self, history: History, side: np.ndarray, items: Rows) -> np.ndarray:
-        """One term's score for each entry of `items`, which has a row for each user: (entries,)."""
+        """One term's score for each entry of `items`, which has a row for each user: (entries,).
+
+        The mix is fitted on unseen items, so an own signal need not provide this.
+        """
         raise NotImplementedError
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
@@ -196,9 +199,6 @@ class SparseSignal(PersonalSignal):
 @dataclass(frozen=True, eq=False)
 class OwnSignal(PersonalSignal):
     """What having had an item adds to that item's own score, a_ui."""
-
-    def scores(self, history: History, side: np.ndarray, items: Rows) -> np.ndarray:
-        return history.pairs.with_values(side).at(items.owners(), items.column)
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
         return side * (history.pairs.column == item), 0.0
