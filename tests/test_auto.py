@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +5,6 @@ from logs import SEED, TINY, frame, shop_split
 from scipy import sparse
 
 import gtnrec
-from gtnrec.fitting import defaults
-from gtnrec.fitting.search import search
-from gtnrec.models.recipes import Training
-from gtnrec.models.specs import MODELS
-from gtnrec.models.training.trainer import Trainer
-from gtnrec.settings import FitOptions
 
 TRAIN, TEST = shop_split()
 
@@ -70,19 +62,10 @@ def test_a_purchase_pulls_harder_than_a_view():
 
 
 @pytest.mark.statistical
-def test_high_effort_is_reproducible(monkeypatch):
-    monkeypatch.setitem(defaults.EFFORTS, "high", replace(defaults.EFFORTS["high"], trials=3, rounds=1))
+def test_high_effort_is_reproducible():
     first, second = (gtnrec.fit(TRAIN, effort="high", **TINY) for _ in range(2))
     pd.testing.assert_frame_equal(first.recommend(), second.recommend(), check_exact=True)
     assert first.evaluate(TEST)["recall"] > 0.25
-
-
-def test_the_search_climbs_leaves_given_settings_and_ignores_tiny_gains():
-    given, start = (FitOptions(layers=2), Trainer(MODELS["gtn"])), Training(layers=2)
-    best = search(start, *given, 20, lambda settings: 1 / settings.lam + settings.layers)
-    assert best.lam < 0.1
-    assert best.layers == 2
-    assert search(start, *given, 8, lambda settings: 1 + 1e-5 / settings.lam) == start
 
 
 def test_hubs_and_single_rows_fit():

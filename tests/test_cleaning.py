@@ -7,6 +7,8 @@ from logs import SEED, TINY, events, fix_mix, held_out, pairs, promotions
 
 import gtnrec
 from gtnrec.evaluation.shop import AISLES, generate_shop
+from gtnrec.fitting.cleaning import judge, trust_of_whole
+from gtnrec.io.logs.read import read_log
 from gtnrec.ranking.mix import Mix
 
 pytestmark = pytest.mark.statistical
@@ -37,6 +39,22 @@ def test_noise_is_set_aside_and_stays_seen(cleaned):
     assert len(set_aside(cleaned) & pairs(BOTS)) > 0.5 * len(BOTS)
     assert len(set_aside(cleaned) & pairs(TRAIN)) < 0.03 * len(TRAIN)
     assert not pairs(cleaned.recommend(k=600)) & pairs(NOISY)
+
+
+def test_a_few_held_out_pairs_take_their_users_trust_and_many_are_judged():
+    log = read_log(NOISY)[0]
+    is_bot = np.char.startswith(log.users.ids.astype(str), "bot")[log.edge_user]
+    trust, place = np.where(is_bot, 0.05, 0.95).astype(np.float32), np.arange(len(is_bot))
+
+    is_held = place % 200 == 7
+    found = trust_of_whole(log, log.select_edges(~is_held), trust[~is_held], SEED)
+    np.testing.assert_array_equal(found[~is_held], trust[~is_held])
+    assert found[is_held & is_bot].max() < 0.2
+    assert found[is_held & ~is_bot].min() > 0.8
+
+    is_held = place % 10 == 7
+    found = trust_of_whole(log, log.select_edges(~is_held), trust[~is_held], SEED)
+    np.testing.assert_array_equal(found, judge(log, SEED).trust)
 
 
 def test_pairs_that_are_set_aside_still_count_as_popular(monkeypatch):

@@ -8,9 +8,9 @@ import numpy as np
 from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
-from gtnrec.fitting.cleaning import is_worth_cleaning, judge
+from gtnrec.fitting.cleaning import is_worth_cleaning, judge, trust_of_whole
 from gtnrec.fitting.compile import Built
-from gtnrec.fitting.defaults import EFFORTS, TRIAL
+from gtnrec.fitting.defaults import EFFORTS
 from gtnrec.fitting.fit_mix import fit_mix, lean_to_norms, safe_mix
 from gtnrec.fitting.report import signal_shares, validation_scores
 from gtnrec.fitting.validation import Validator, hold_out
@@ -35,8 +35,6 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
     with console.status("Studying the log"):
         trust, report = _clean(holdout, options, trainer.device)
     inputs = Inputs.of(holdout.train, trust, options.effort)
-    if effort.trials:
-        settings = _search(inputs, holdout, options, trainer, settings)
     inputs = with_embeddings(inputs, trainer, settings, "Training")
     with console.status("Fitting the mix of signals"):
         validator = Validator.of(holdout, inputs.history, trainer.device)
@@ -46,11 +44,13 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
         if holdout.kind == "random":
             mix = lean_to_norms(mix, signals, inputs, holdout, trainer.device)
         assert inputs.embeddings is not None
-        parameters, cleans = inputs.embeddings.parameters, trust is not None
+        parameters = inputs.embeddings.parameters
         # The refit needs the memory of all but the parameters and the signals' settings.
         signals = [signal.without_arrays() for signal in signals]
         del inputs, validator
-        inputs = Inputs.of(log, judge(log, options.seed).trust if cleans else None, options.effort)
+        if trust is not None:
+            trust = trust_of_whole(log, holdout.train, trust, options.seed)
+        inputs = Inputs.of(log, trust, options.effort)
 
     held_share = 1 - len(holdout.train.edge_item) / len(log.edge_item)
     refit = defaults.refit_settings(settings, held_share)
@@ -90,29 +90,3 @@ def _clean(holdout: Holdout, options: FitOptions, device: str) -> tuple[np.ndarr
         judgement = judge(holdout.train, options.seed)
     trust = judgement.trust if is_worth_cleaning(holdout, judgement, options.effort, device) else None
     return trust, {"items_regardless_of_taste": int(judgement.regardless.sum())}
-
-
-def _search(
-    inputs: Inputs, holdout: Holdout, options: FitOptions, trainer: Trainer, start: Training
-) -> Training:
-    """The training settings that validate best in small models."""
-    from gtnrec.fitting.search import search
-
-    silent = replace(trainer, console=replace(trainer.console, quiet=True))
-    validator = Validator.of(holdout.thinned(TRIAL.validation_users), inputs.history, trainer.device)
-    signals: list[Signal] = []
-
-    def merit(settings: Training) -> float:
-        sizes = {name: min(getattr(each, name) for each in (settings, TRIAL.training)) for name in _SIZES}
-        trained = with_embeddings(inputs, silent, replace(settings, **sizes), "Trial")
-        if signals:
-            signals[:] = [each.rebuild(trained) if each.reads_embeddings else each for each in signals]
-        else:
-            signals[:] = tune_signals(trained, validator.for_tuning())
-        lists = fit_mix(signals, trained, validator, TRIAL)[1]
-        return float(validator.merits(lists).mean())
-
-    return search(start, options, trainer, EFFORTS[options.effort].trials, merit)
-
-
-_SIZES = "dim", "epochs", "negatives"

@@ -29,6 +29,8 @@ CLEARLY = 3  # standard errors
 # The mean reliability of the suspects, which is the share of real pairs expected among them. On validation
 # splits with planted noise, cleaning paid on generated shops (below this) and not on Online Retail (above).
 SURE_BELOW = 0.18
+# Noise in so small a share of the pairs is not worth a second audit.
+MOST_UNJUDGED = 0.01
 
 
 class Judgement(NamedTuple):
@@ -66,6 +68,19 @@ def judge(log: Interactions, seed: int, is_thorough: bool = True) -> Judgement:
     regardless = (found.items > 0) | gathers_suspects
     is_kept = regardless[log.edge_item]
     return Judgement(np.where(is_kept, 1, reliability), regardless, float(is_kept.mean()))
+
+
+def trust_of_whole(log: Interactions, part: Interactions, trust: np.ndarray, seed: int) -> np.ndarray:
+    """The trust of each edge of a log, given that of each edge of its training part.
+
+    If the part lacks only a few edges, each of those gets its user's mean trust. Else all are judged anew.
+    """
+    if len(trust) < (1 - MOST_UNJUDGED) * len(log.edge_item):
+        return judge(log, seed).trust
+    of_user = (part.edges.row_sums(trust) + trust.mean()) / (part.user_degree + 1)
+    whole = of_user[log.edge_user].astype(np.float32)
+    whole[np.searchsorted(log.edges.keys(), part.edges.keys())] = trust
+    return whole
 
 
 def is_worth_cleaning(holdout: Holdout, judgement: Judgement, effort: str, device: str) -> bool:

@@ -36,7 +36,6 @@ class Effort:
     steps: int  # of L-BFGS in a round
     cleans: bool = True
     lengthens: bool = False  # whether some logs get more epochs; see `starting_settings`
-    trials: int = 0  # of the search for training settings
 
 
 # Chosen by factorial experiments on validation splits of Gowalla and Yelp2018, and checked on the others.
@@ -68,11 +67,8 @@ EFFORTS = {
         validation_users=12_000,
         rounds=2,
         steps=60,
-        trials=12,
     ),
 }
-# A trial of the search is cut down to this size.
-TRIAL = Effort(replace(AUTO, dim=64, epochs=10, negatives=192), validation_users=4000, rounds=1, steps=25)
 
 
 def starting_settings(log: Interactions, effort: Effort) -> Training:

@@ -137,12 +137,14 @@ class Regression:
 
     def table(self, ridge: float, entries: int) -> Rows:
         """Items × items: the weights that are largest in size in each row."""
+        from gtnrec.kernels.cpu.links import largest_in_rows
+
         count = len(self.chosen)
         keep = min(count, max(100, entries // count))
         columns, values = [], []
         for start, block in self._weights(ridge):
             np.fill_diagonal(block[:, start:], 0)
-            largest = np.sort(np.argpartition(np.abs(block), count - keep, axis=1)[:, count - keep :], axis=1)
+            largest = largest_in_rows(block, keep)
             columns.append(self.chosen.astype(np.int32)[largest].ravel())
             values.append(np.take_along_axis(block, largest, 1).ravel())
         lengths = np.bincount(self.chosen + 1, minlength=self.items + 1) * keep

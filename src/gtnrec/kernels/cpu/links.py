@@ -4,8 +4,8 @@ import numpy as np
 from numpy import ndarray
 
 from gtnrec.core.rows import Rows
-from gtnrec.kernels.cpu.runtime import kernel, parallel_for
-from gtnrec.kernels.cpu.topk import add_product, select
+from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
+from gtnrec.kernels.cpu.topk import add_product, select_unsorted
 
 
 def largest_of_product(left: Rows, right: Rows, count: int) -> Rows:
@@ -14,6 +14,13 @@ def largest_of_product(left: Rows, right: Rows, count: int) -> Rows:
     best, top = np.empty(shape, np.int32), np.empty(shape, np.float32)
     parallel_for(_largest_of_product, product_work(left, right), left, right, best, top)
     return Rows(np.arange(shape[0] + 1) * count, best.ravel(), top.ravel()).keep(best.ravel() >= 0)
+
+
+def largest_in_rows(matrix: ndarray, count: int) -> ndarray:
+    """The ascending columns of each row's `count` entries that are largest in size: (rows, count)."""
+    best, sizes = np.empty((len(matrix), count), np.int32), np.abs(matrix, dtype=np.float32, order="C")
+    parallel_for(_largest_in_rows, uniform_work(len(matrix), matrix.shape[1] // 8), sizes, best)
+    return best
 
 
 def product_at(left: Rows, right: Rows, places: Rows, width: int) -> ndarray:
@@ -45,15 +52,22 @@ def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, fi
     columns, values = np.empty(len(best) + 1, np.int32), np.empty(len(best) + 1, np.float32)
     for row in range(first, end):
         add_product(left, row, right, line)
-        line[row], found = 0, 0
+        line[row], found = 0, np.uint64(0)
         for middle in left.column[left.indptr[row] : left.indptr[row + 1]]:
-            for column in right.column[right.indptr[middle] : right.indptr[middle + 1]]:
+            for link in range(np.uint64(right.indptr[middle]), np.uint64(right.indptr[middle + 1])):
+                column = np.uint32(right.column[link])
                 columns[found], values[found] = column, line[column]
-                found += int(line[column] > 0)
+                found += np.uint64(line[column] > 0)
                 line[column] = 0
-        select(values[:found], best[row], top[row])
-        for slot in range(min(found, best.shape[1])):
-            best[row, slot] = columns[best[row, slot]]
+        select_unsorted(values[:found], best[row])
+        for slot in range(min(np.int64(found), best.shape[1])):
+            top[row, slot], best[row, slot] = values[best[row, slot]], columns[best[row, slot]]
+
+
+@kernel
+def _largest_in_rows(sizes: ndarray, best: ndarray, first: int, end: int) -> None:
+    for row in range(first, end):
+        select_unsorted(sizes[row], best[row])
 
 
 @kernel

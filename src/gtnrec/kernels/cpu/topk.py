@@ -38,6 +38,32 @@ def select(scores: ndarray, best: ndarray, top: ndarray) -> None:
 
 
 @kernel
+def select_unsorted(sizes: ndarray, best: ndarray) -> None:
+    """Fill `best` with the ascending columns of the largest sizes, none of which is negative; then with -1.
+
+    It bisects for the least size that is kept. Counting in vector registers is far quicker than a heap.
+    """
+    bits = sizes.view(np.int32)  # which are in the order of the numbers
+    low, high, above_high = 0, 2**31 - 1, 0
+    while high - low > 1 and above_high < len(best) < len(bits):
+        middle, count = np.int32((low + high) // 2), np.int32(0)
+        for column in range(len(bits)):
+            count = np.int32(count + np.int32(bits[column] >= middle))
+        if count > len(best):
+            low = middle
+        else:
+            high, above_high = middle, count
+    filled, ties = 0, len(best) - above_high
+    for column in range(len(bits)):
+        if bits[column] >= high or (ties > 0 and bits[column] >= low):
+            ties -= bits[column] < high
+            best[filled] = column
+            filled += 1
+    for slot in range(filled, len(best)):
+        best[slot] = -1
+
+
+@kernel
 def _replace_worst(best: ndarray, top: ndarray, size: int, column: int, score: float) -> None:
     """The first `size` slots are a heap with the worst entry at its root."""
     slot = 0
