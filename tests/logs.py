@@ -65,4 +65,4 @@ def shrink_recipe(patch, recipe, **settings):
 def fix_mix(patch, mix):
     """Make the auto recipe take this mix, whatever validation says."""
     fit_mix = auto.fit_mix
-    patch.setattr(auto, "fit_mix", lambda *given: (mix, fit_mix(*given)[1]))
+    patch.setattr(auto, "fit_mix", lambda *given, **named: (mix, fit_mix(*given, **named)[1]))

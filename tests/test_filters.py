@@ -159,7 +159,7 @@ def test_the_command_applies_filters_and_tells_what_they_held(run, odd):
     told = run("recommend m.gtn --user bob --allow allow.txt --deny deny.txt")
     assert told.out == "user_id,item_id,score,rank,fallback\nbob,7,1.0,1,True\nbob,NA,1.0,2,True\n"
     assert "--deny: 1 item for everyone; ignored 1 id that the model lacks, as 'gone'." in told.err
-    assert run("recommend m.gtn --include-seen --allow empty.txt").out == "user_id,item_id,score,rank\n"
+    assert run("recommend m.gtn --include-seen --allow empty.txt").out == "user_id,item_id,score,rank,seen\n"
     assert "missing.txt does not exist" in run("recommend m.gtn --deny missing.txt", status=2).err
     Path("rules.csv").write_text("item_id\n7\n")
     assert "also an input" in run("recommend m.gtn --deny rules.csv -o rules.csv", status=2).err

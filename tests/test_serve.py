@@ -68,6 +68,18 @@ def check_same(response, table):
     pd.testing.assert_frame_equal(found, table[columns], check_dtype=False)
 
 
+def test_together_and_only_seen_are_as_in_python(model, client):
+    user, item = model.users[20], model.items["item_id"][20]
+    check_same(client.get(f"/items/{item}/similar?together=true"), model.similar([item], together=True))
+    check_same(
+        client.get(f"/users/{user}/recommendations?only_seen=true"), model.recommend([user], only_seen=True)
+    )
+    answer = client.post("/recommendations", json={"user_id": user, "include_seen": True, "k": 50}).json()
+    expected = model.recommend([user], 50, include_seen=True)["seen"]
+    assert [each["seen"] for each in answer["items"]] == expected.tolist()
+    assert 0 < expected.mean() < 1
+
+
 def ids(response):
     return [item["item_id"] for item in response.raise_for_status().json()["items"]]
 

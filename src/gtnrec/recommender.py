@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gtnrec.core.arguments import argument, check_names, options
+from gtnrec.core.arguments import argument, check_flag, check_names, options
 from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
 from gtnrec.core.interactions import SET_ASIDE_BELOW, Interactions
@@ -26,7 +26,7 @@ from gtnrec.ranking.filters import Filter
 from gtnrec.ranking.frames import Frames
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Ids, Request
-from gtnrec.ranking.similar import Similarity
+from gtnrec.ranking.similar import Neighbours
 from gtnrec.settings import Columns
 from gtnrec.state.export import export
 from gtnrec.state.layout import pack, unpack
@@ -55,6 +55,7 @@ class Recommender:
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
+        only_seen: bool = False,
         fallback: str = "popular",
     ) -> pd.DataFrame:
         """List each user's best items.
@@ -66,23 +67,26 @@ class Recommender:
         k : int
             The length of a list.
         basket : ids, optional
-            Items that each of the users has just taken.
+            Items that each of the users has just taken, oldest first. An item may come more than once.
         baskets : path or table, optional
             A basket for each user or guest in it: `user_id` and `item_id`, and any times and weights.
+            Without times, the rows are oldest first.
         allow, deny : optional
             The only items to list, and items never to list. Each is anything that `filter` takes.
         include_seen : bool
             Whether a list may hold items that its user has had.
+        only_seen : bool
+            Whether it holds only those, as a list to buy again does.
         fallback : {'popular', 'trending'}
             What a user gets of whom nothing is known.
 
         Returns
         -------
         pandas.DataFrame
-            `user_id, item_id, score, rank`; `item_name` if the model has names; and `fallback` if any user
-            got that.
+            `user_id, item_id, score, rank`; `item_name` if the model has names; `seen` if lists may hold seen
+            items; and `fallback` if any user got that.
         """
-        request = self.request(users, k, basket, baskets, allow, deny, include_seen, fallback)
+        request = self.request(users, k, basket, baskets, allow, deny, include_seen, fallback, only_seen)
         return _joined(self.answer(request))
 
     def recommend_blocks(
@@ -92,20 +96,35 @@ class Recommender:
         return self.answer(self.request(users, k, **keywords))
 
     def similar(
-        self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
+        self,
+        items: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        together: bool = False,
+        allow: Any = None,
+        deny: Any = None,
     ) -> pd.DataFrame:
-        """Each item's k nearest others: `target_item_id, item_id, score, rank`. `items=None` means all."""
-        return _joined(self.similar_blocks(items, k, allow=allow, deny=deny))
+        """Each item's k nearest others: `target_item_id, item_id, score, rank`. `items=None` means all.
+
+        With `together` they are those that were taken in one order or session with it, and not those like it.
+        """
+        return _joined(self.similar_blocks(items, k, together=together, allow=allow, deny=deny))
 
     def similar_blocks(
-        self, items: Iterable[Any] | None = None, k: int = 10, *, allow: Any = None, deny: Any = None
+        self,
+        items: Iterable[Any] | None = None,
+        k: int = 10,
+        *,
+        together: bool = False,
+        allow: Any = None,
+        deny: Any = None,
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, in tables of bounded size."""
         request = Request(self._known_items(items), k, allow=self.filter(allow), deny=self.filter(deny))
         if any(found is not None and found.users is not None for found in (request.allow, request.deny)):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
         for _, block in self.ranker.blocks(request):
-            yield self._frames.of_lists("target_item_id", block.users, self.similarity.lists(block))
+            yield self._frames.of_lists("target_item_id", block.users, self.neighbours(together).lists(block))
 
     def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
         """The parts of one score, largest first: `signal, item_id, contribution`. `user=None` is a guest.
@@ -124,6 +143,7 @@ class Recommender:
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
+        only_seen: bool = False,
         fallback: str = "popular",
         **columns: Any,
     ) -> dict[str, float]:
@@ -139,7 +159,7 @@ class Recommender:
         reading = replace(self.state.reading, excluded=[])
         log, _ = read_log(test, Columns(**columns), reading, self.log)
         tested = log.users.ids[log.user_degree > 0]
-        request = self.request(tested, k, None, baskets, allow, deny, include_seen, fallback)
+        request = self.request(tested, k, None, baskets, allow, deny, include_seen, fallback, only_seen)
         holdout = Holdout.of(self.log, log)
         if (holdout.users < 0).all() and self.ranker.is_cold(request).all():
             raise InputError("None of the test's users is in the model. Check the ids and the user column.")
@@ -163,6 +183,7 @@ class Recommender:
         deny: Any = None,
         include_seen: bool = False,
         fallback: str = "popular",
+        only_seen: bool = False,
     ) -> Request:
         """The arguments of `recommend`, read and checked."""
         state, history = self.state, None
@@ -180,7 +201,9 @@ class Recommender:
         else:
             ids = Ids.of(state.log.users, users)
         filters = self.filter(allow), self.filter(deny)
-        return Request(ids, k, history, *filters, include_seen=include_seen, fallback=fallback)
+        return Request(
+            ids, k, history, *filters, include_seen=include_seen, fallback=fallback, only_seen=only_seen
+        )
 
     def answer(self, request: Request) -> Iterator[pd.DataFrame]:
         """The lists that a request asks for, in tables of bounded size."""
@@ -189,7 +212,8 @@ class Recommender:
         has_fallback = np.count_nonzero(is_cold) > 0
         for part, block in ranker.blocks(request):
             fallback = is_cold[part] if has_fallback else None
-            yield self._frames.of_lists("user_id", block.users, self.ranker.lists(block), fallback)
+            lists = self.ranker.lists(block)
+            yield self._frames.of_lists("user_id", block.users, lists, fallback, ranker.seen(block, lists))
 
     def export(self, folder: str | Path) -> str:
         """Write the vectors and ids as Parquet. Returns a statement of what part of the score they carry."""
@@ -209,6 +233,8 @@ class Recommender:
             found["set_aside"] = 0 if state.trust is None else int(np.sum(state.trust < SET_ASIDE_BELOW))
         found["signals"] = {signal.name: signal.settings() for signal in state.signals}
         found["mix"] = asdict(state.mix_once_rebuilt or state.mix)
+        if state.next_mix is not None:
+            found["next_mix"] = asdict(state.next_mix)
         return found | copy.deepcopy(state.report)
 
     def save(self, path: str | Path) -> None:
@@ -274,9 +300,19 @@ class Recommender:
         self._check_file()
         return self._ranker
 
+    def neighbours(self, together: bool = False) -> Neighbours:
+        """What makes the lists of `similar`, in row numbers."""
+        check_flag("together", together)
+        self._check_file()
+        return self._together if together else self._alike
+
     @cached_property
-    def similarity(self) -> Similarity:
-        return Similarity(self.ranker)
+    def _alike(self) -> Neighbours:
+        return Neighbours.alike(self.ranker)
+
+    @cached_property
+    def _together(self) -> Neighbours:
+        return Neighbours.together(self.ranker)
 
     @cached_property
     def _ranker(self) -> Ranker:
@@ -292,11 +328,15 @@ class Recommender:
 
     def _one_basket(self, items: Iterable[Any]) -> History | None:
         """Those of the items that the model knows, or None if it knows none."""
-        rows = self._state.log.items.rows(id_list(items))
+        rows = self._state.log.items.rows(id_list(items, keeps_repeats=True))
         known = rows[rows >= 0]
         if not len(known):
             return None
-        return History.of_baskets(Rows.of_pairs(np.zeros(1), known, 1), self._state.span)
+        basket = Rows(np.array([0, len(known)]), known, np.ones(len(known), np.float32))
+        place = (
+            np.ones(len(known), np.int64) if isinstance(items, set | frozenset) else None
+        )  # a set has no order
+        return History.of_baskets(basket, self._state.span, place)
 
     def _known_items(self, items: Any) -> Ids:
         ids = Ids.of(self.log.items, items)

@@ -88,7 +88,11 @@ class GTN:
         rules = rules._replace(denied=liked if filter_already_liked_items else None)
         if liked is not None and recalculate_user:
             taken = liked.keep(liked.value > 0)
-            baskets = History.of_baskets(taken.with_values(log.compressed(taken.value)), ranker.history.span)
+            taken, no_order = (
+                taken.with_values(log.compressed(taken.value)),
+                np.ones(len(taken.column), np.int64),
+            )
+            baskets = History.of_baskets(taken, ranker.history.span, no_order)
             users = Ids.of_guests(len(baskets))
         else:
             users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None

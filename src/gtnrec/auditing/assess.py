@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from gtnrec.auditing import evidence
 from gtnrec.auditing.mixture import noise_log_odds
+from gtnrec.core.arrays import distinct
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 
@@ -95,7 +96,7 @@ def _with_decoys(log: Interactions, random: np.random.Generator) -> tuple[Rows, 
     pairs, width = len(log.edge_item), np.int64(len(log.items))
     count = int(min(max(DECOYS, DECOY_SHARES[0] * pairs), DECOY_SHARES[1] * pairs))
     real = log.edge_user * width + log.edge_item
-    drawn = np.unique(random.choice(log.edge_user, count) * width + random.choice(log.edge_item, count))
+    drawn = distinct(random.choice(log.edge_user, count) * width + random.choice(log.edge_item, count))
     keys = np.concatenate([real, drawn[real[np.searchsorted(real, drawn) % pairs] != drawn]])
     order = np.argsort(keys, kind="stable")
     user, item = np.divmod(keys[order], width)

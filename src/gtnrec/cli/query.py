@@ -19,11 +19,13 @@ _LIST = "a file with one item id a line, or a table with item_id and, for per-us
 Allow = Annotated[Path | None, typer.Option(metavar="FILE", help=f"The only items to list: {_LIST}")]
 Deny = Annotated[Path | None, typer.Option(metavar="FILE", help=f"Items never to list: {_LIST}")]
 IncludeSeen = Annotated[bool, typer.Option("--include-seen", help="Also list items that the user has had.")]
+OnlySeen = Annotated[bool, typer.Option("--only-seen", help="List only those, as for buying again.")]
 Fallback = Annotated[
     str, typer.Option(metavar="popular|trending", help="What a user gets of whom nothing is known.")
 ]
 Basket = Annotated[
-    list[str] | None, typer.Option(metavar="ID", help="An item that was just taken; repeat for more.")
+    list[str] | None,
+    typer.Option(metavar="ID", help="An item that was just taken; repeat for more, oldest first."),
 ]
 Baskets = Annotated[
     Path | None,
@@ -46,6 +48,7 @@ def recommend(
     allow: Allow = None,
     deny: Deny = None,
     include_seen: IncludeSeen = False,
+    only_seen: OnlySeen = False,
     fallback: Fallback = "popular",
     quiet: Quiet = False,
 ) -> None:
@@ -57,7 +60,14 @@ def recommend(
     console = Console(quiet)
     filters = _filters(loaded, allow, deny, console)
     request = loaded.request(
-        user or None, k, basket or None, baskets, **filters, include_seen=include_seen, fallback=fallback
+        user or None,
+        k,
+        basket or None,
+        baskets,
+        **filters,
+        include_seen=include_seen,
+        only_seen=only_seen,
+        fallback=fallback,
     )
     emit(loaded.answer(request), output, loaded.access & Access.of(baskets))
     if baskets is None:
@@ -69,19 +79,24 @@ def similar(
     item: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="An item; repeat for more. Default: all.")
     ] = None,
+    together: Annotated[
+        bool, typer.Option("--together", help="List what is taken with it, and not what is like it.")
+    ] = False,
     k: Length = 10,
     output: Output = None,
     allow: Allow = None,
     deny: Deny = None,
     quiet: Quiet = False,
 ) -> None:
-    """List the items most like each item."""
+    """List the items most like each item, or those taken together with it."""
     from gtnrec.cli.output import emit
     from gtnrec.core.console import Console
 
     loaded = _open(model, output, item, allow, deny)
     emit(
-        loaded.similar_blocks(item or None, k, **_filters(loaded, allow, deny, Console(quiet))),
+        loaded.similar_blocks(
+            item or None, k, together=together, **_filters(loaded, allow, deny, Console(quiet))
+        ),
         output,
         loaded.access,
     )
@@ -119,6 +134,7 @@ def evaluate(
     allow: Allow = None,
     deny: Deny = None,
     include_seen: IncludeSeen = False,
+    only_seen: OnlySeen = False,
     fallback: Fallback = "popular",
     as_json: Json = False,
     **given: Any,
@@ -130,7 +146,14 @@ def evaluate(
     loaded = gtnrec.load(model)
     filters = _filters(loaded, allow, deny, Console())
     found = loaded.evaluate(
-        test, k, baskets=baskets, include_seen=include_seen, fallback=fallback, **filters, **given
+        test,
+        k,
+        baskets=baskets,
+        include_seen=include_seen,
+        only_seen=only_seen,
+        fallback=fallback,
+        **filters,
+        **given,
     )
     show_record(found, as_json)
 

@@ -39,3 +39,23 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndar
     indptr = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=indptr[1:])
     return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+
+
+def run_starts(*keys: np.ndarray) -> np.ndarray:
+    """Whether each place is the first, or differs in some key from the place before."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def run_numbers(*keys: np.ndarray) -> np.ndarray:
+    """For each place, the number of its run of equal keys, from 0."""
+    return np.cumsum(run_starts(*keys)) - 1
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """The distinct values, ascending. `np.unique` hashes them, which takes many times as long as a sort."""
+    values = np.sort(values)
+    return values[run_starts(values)]

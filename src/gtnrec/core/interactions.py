@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from gtnrec.core import timeline
+from gtnrec.core.arrays import run_starts
 from gtnrec.core.rows import Rows
 from gtnrec.core.vocabulary import Vocabulary
 
-EVENT_COLUMNS = "user", "item", "time", "weight", "units", "order"
+EVENT_COLUMNS = "user", "item", "time", "weight", "units", "order", "row"
 NO_ORDER = -(2**62)
 # This, and the square root on the other edges, were chosen on validation splits of Gowalla with noise.
 SET_ASIDE_BELOW = 0.2
@@ -29,6 +30,8 @@ class Interactions:
     item_names: np.ndarray | None = None  # object array of str by item row; "" where there is none
     units: np.ndarray | None = None  # float32, as negatives.py defines them; None means one for each event
     order: np.ndarray | None = None  # int64, the same for the events of one order or session; or NO_ORDER
+    has_sessions: bool = False  # whether those are sessions, whose events follow one another
+    row: np.ndarray | None = None  # int64, each event's place in its table; kept only for baskets
     withdrawn: "Interactions | None" = None  # returns, dislikes and what they undid, with ids of their own
     edge_factor: np.ndarray | None = None  # on each edge's weight, as `trusting` sets it
 
@@ -128,9 +131,7 @@ class Interactions:
     @cached_property
     def edge_starts(self) -> np.ndarray:
         """The first event of each edge."""
-        new = np.ones(len(self), dtype=bool)
-        new[1:] = (self.user[1:] != self.user[:-1]) | (self.item[1:] != self.item[:-1])
-        return np.flatnonzero(new)
+        return np.flatnonzero(run_starts(self.user, self.item))
 
     @property
     def event_edge(self) -> np.ndarray:

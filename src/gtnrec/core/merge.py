@@ -57,7 +57,8 @@ def _joined(first: Interactions, second: Interactions, overlapping: bool) -> Int
     columns: dict[str, Any] = {
         name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns
     }
-    events = Interactions(users, items, **columns, item_names=parts[1].item_names)
+    has_sessions = (second if first.order is None else first).has_sessions
+    events = Interactions(users, items, **columns, item_names=parts[1].item_names, has_sessions=has_sessions)
 
     # Quantities do not tell events apart, because a model's own may be unknown.
     # Orders do, where there are no times.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gtnrec.core.arrays import ranges
+from gtnrec.core.arrays import distinct, ranges
 
 
 class Rows(NamedTuple):
@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     @staticmethod
     def of_pairs(row: np.ndarray, column: np.ndarray, rows: int) -> "Rows":
         """Ones at the given places, which may come in any order and more than once."""
-        row, column = np.divmod(np.unique(pair_keys(row, column)), 1 << 32)
+        row, column = np.divmod(distinct(pair_keys(row, column)), 1 << 32)
         indptr = np.searchsorted(row, np.arange(rows + 1))
         return Rows(indptr, column.astype(np.int32), np.ones(len(row), np.float32))
 
@@ -66,6 +66,12 @@ class Rows(NamedTuple):
         keys = np.append(np.sort(self.keys()), np.iinfo(np.int64).max)
         asked = pair_keys(rows, columns)
         return (keys[np.searchsorted(keys, asked)] == asked) & (columns >= 0)
+
+    def at(self, places: "Rows") -> np.ndarray:
+        """The value at each entry of `places`, or 0: (entries,). Each row's own columns must ascend."""
+        keys, asked = np.append(self.keys(), np.iinfo(np.int64).max), places.keys()
+        found = np.searchsorted(keys, asked)
+        return np.append(self.value, np.float32(0))[found] * (keys[found] == asked)
 
     def keys(self) -> np.ndarray:
         """One number for each entry's place, which ascends if each row's columns do."""

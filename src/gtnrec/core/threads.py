@@ -77,6 +77,13 @@ def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         wait(futures)  # no kernel may still be writing once the caller goes on
 
 
+def each(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """As `run`, for any number of parts of about equal size."""
+    step = math.ceil(len(parts) / count())
+    shares = [parts[start : start + step] for start in range(0, len(parts), step)]
+    return [result for results in run(lambda share: list(map(task, share)), shares) for result in results]
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

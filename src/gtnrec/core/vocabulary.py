@@ -61,8 +61,8 @@ class Vocabulary:
         return {text: row for row, text in enumerate(texts(self.ids.tolist()))}
 
 
-def id_list(ids: Any) -> list[Any]:
-    """Ids without repeats, from one id or from any collection of them."""
+def id_list(ids: Any, keeps_repeats: bool = False) -> list[Any]:
+    """Ids in the order given, from one id or from any collection of them."""
     if len(getattr(ids, "shape", ())) > 1 or isinstance(ids, Mapping):
         raise InputError(f"Give a list of ids here, not a {type(ids).__name__}.")
     # The entries of Arrow arrays and of tensors are not their values.
@@ -71,10 +71,12 @@ def id_list(ids: Any) -> list[Any]:
     elif hasattr(ids, "tolist"):
         ids = ids.tolist()
     is_one_id = isinstance(ids, str) or not isinstance(ids, Iterable)
+    given = [ids] if is_one_id else list(ids)
     try:
-        return list(dict.fromkeys([ids] if is_one_id else ids))
+        distinct = dict.fromkeys(given)
     except TypeError:
         raise InputError("An id must be text or a number.") from None
+    return given if keeps_repeats else list(distinct)
 
 
 def texts(ids: Iterable[Any]) -> list[Any]:

@@ -29,12 +29,13 @@ class Holdout:
     users: np.ndarray  # the test users' training rows, or -1
     wanted: Rows  # a row for each of `users`; an unknown item is -1
     kind: str = "given"  # or how it was split from a log
+    later: Interactions | None = None  # as in Split
 
     @classmethod
-    def split_from(cls, log: Interactions, seed: int, most_users: int) -> Self:
-        parts = split(log, seed, most_users)
+    def split_from(cls, log: Interactions, seed: int, most_users: int, needs_later: bool = False) -> Self:
+        parts = split(log, seed, most_users, needs_later)
         users = np.unique(parts.held.edge_user).astype(np.int64)
-        return cls(parts.train, users, parts.held.edges.select(users), kind=parts.kind)
+        return cls(parts.train, users, parts.held.edges.select(users), parts.kind, parts.later)
 
     @classmethod
     def of(cls, train: Interactions, test: Interactions) -> Self:

@@ -1,5 +1,6 @@
 """Every term's value for a few hundred items a user, so that any mix can be scored in milliseconds."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +24,22 @@ class Candidates:
     weights, and then each scaled signal's powers."""
 
     def __init__(
-        self, signals: Signals, history: History, sides: dict[str, Terms], items: Rows, usual_activity: float
+        self,
+        signals: Signals,
+        history: History,
+        sides: dict[str, Terms],
+        items: Rows,
+        usual_activity: float,
+        fixed: np.ndarray | None = None,
     ) -> None:
-        """`items` has a row for each user of `history`, and `sides` each personal signal's user side."""
+        """`items` has a row for each user of `history`, and `sides` each personal signal's user side.
+
+        `fixed`, (candidates,), is what other signals add to the scores.
+        """
         personal = [each for each in signals if isinstance(each, PersonalSignal) and each.name in sides]
         features = item_terms(signals)
         self.items, self.usual_activity = items, usual_activity
+        self.fixed = np.zeros(len(items.column), np.float32) if fixed is None else fixed
         # (personal terms, candidates), and (signals, personal terms): whether the term is the signal's.
         self.values = np.array(
             [each.scores(history, sides[each.name][term], items) for each in personal for term in each.terms]
@@ -43,12 +54,22 @@ class Candidates:
         )
 
         by_item = [each for each in signals if isinstance(each, ItemSignal)]
+        self.least_deviations = np.array(
+            [*(each.least_deviation for each in by_item for _ in each.terms), 0.1]
+        )
         self.parameters = [
             Parameter(each.name, term) for each in (*personal, *by_item) for term in each.terms
         ]
         self.parameters += [
             Parameter(each.name, name, True) for each in personal for name in (*features, ACTIVITY)
         ]
+
+    def part(self, chosen: slice) -> "Candidates":
+        """A copy whose `scores` and `gradient` are of these candidates alone."""
+        part = copy.copy(self)
+        part.values, part.features = self.values[:, chosen].copy(), self.features[:, chosen].copy()
+        part.fixed = self.fixed[chosen]
+        return part
 
     def vector(self, mix: Mix) -> np.ndarray:
         tables = (mix.powers if each.is_power else mix.weights for each in self.parameters)
@@ -68,7 +89,7 @@ class Candidates:
         weights, bias, powers = np.split(vector.astype(np.float32), [terms, terms + biases])
         gains = np.exp(powers.reshape(len(self.owner), -1) @ self.features)
         parts = gains * ((self.owner * weights) @ self.values)
-        return Scored(parts.sum(0) + bias @ self.features[:-1], gains, parts)
+        return Scored(self.fixed + parts.sum(0) + bias @ self.features[:-1], gains, parts)
 
     def gradient(self, scored: "Scored", for_scores: np.ndarray) -> np.ndarray:
         """The gradient for the vector, from the gradient for the scores, (candidates,)."""

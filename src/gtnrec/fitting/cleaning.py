@@ -16,6 +16,7 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.validation import Validator
 from gtnrec.signals import ease
+from gtnrec.signals.base import WHOLE_ONLY
 from gtnrec.signals.paths import RP3_BETA, Paths, paths
 
 LEAST_TRUST = 1e-4  # above 0, so that no user is left without a history
@@ -91,7 +92,9 @@ def is_worth_cleaning(holdout: Holdout, judgement: Judgement, effort: str, devic
 
     def merits(trust: np.ndarray | None) -> np.ndarray:
         # Both get the whole log's degrees. Else the few pairs left of a bot would make strong links.
-        signal = Paths(paths(log.trusting(trust), LINKS, RP3_BETA, degrees_of=log), None, LINKS, RP3_BETA)
+        signal = Paths(
+            paths(log.trusting(trust), LINKS, RP3_BETA, degrees_of=log), WHOLE_ONLY, LINKS, RP3_BETA
+        )
         return Validator.of(holdout, History.of_log(log, trust), device).merits_alone(signal)
 
     gains = merits(judgement.trust) - merits(None)

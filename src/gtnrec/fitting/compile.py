@@ -27,6 +27,7 @@ class Built:
     mix: Mix
     training: Training | None = None
     report: dict[str, Any] = field(default_factory=dict)
+    next_mix: Mix | None = None
 
     def compile(self, settings: FitSettings) -> ModelState:
         inputs, embeddings = self.inputs, self.inputs.embeddings
@@ -40,13 +41,17 @@ class Built:
             span=inputs.history.span,
             trust=inputs.trust,
             signals=tuple(self.signals),
-            mix=with_repeats(self.mix, self.signals, inputs.history, len(inputs.log.items)),
+            mix=self._with_repeats(self.mix),
+            next_mix=self.next_mix and self._with_repeats(self.next_mix),
             stored_users=self._user_side(),
             settings=replace(settings, training=self.training),
             parameters=parameters,
             pairs_at_fit=len(inputs.log.edge_item),
             report=report,
         )
+
+    def _with_repeats(self, mix: Mix) -> Mix:
+        return with_repeats(mix, self.signals, self.inputs.history, len(self.inputs.log.items))
 
     def _user_side(self) -> UserSide:
         """Of every user, a block at a time, so that a signal's working arrays stay small."""

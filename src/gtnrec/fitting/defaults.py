@@ -18,11 +18,15 @@ SHORT_HISTORIES, LONG_HISTORIES = 4, 15  # pairs a node
 
 # Fitting the mix; chosen on validation splits.
 CANDIDATES = 60  # from each list that is checked
-SOFTNESS = 0.04  # of a comparison of two scores, in standard deviations of the user's candidates' scores
+SOFTNESS = 0.06  # of a comparison of two scores, in standard deviations of the user's candidates' scores
 WEIGHT_UNIT = 0.25  # a unit of a weight moves the scores by this many of their standard deviations
-POWER_UNIT = 0.1  # a unit of a power scales a signal by this much for each standard deviation of its base
-SHRINKAGE = 1.0  # towards the safe mix: the cost of one unit's distance, squared, in held-out pairs
-MOST_UNITS = 8
+BIAS_UNIT = 0.5  # the same for the weights of item signals and own signals
+POWER_UNIT = 0.12  # a unit of a power scales a signal by this much for each standard deviation of its base
+# Towards the safe mix. Weights that are fitted on one cut in time partly learn that period's fashions.
+SHRINKAGE, SHRINKAGE_AHEAD = 0.5, 3.0
+LIKELIHOOD = 0.04  # its weight beside the metric
+MOST_UNITS = 10
+LEAST_VECTOR_WEIGHT = 1e-3  # so that the trained vectors can still be exported and compared
 # After a random split the mix moves at most this far towards the plain inner product; see `lean_to_norms`.
 # Chosen on splits that hold out the end of each user's line in Gowalla and Yelp2018.
 LEAN = 0.8
@@ -32,6 +36,7 @@ LEAN = 0.8
 class Effort:
     training: Training
     validation_users: int
+    next_cases: int  # on which the mix of what comes next is fitted
     rounds: int  # of fitting the mix and checking it
     steps: int  # of L-BFGS in a round
     cleans: bool = True
@@ -55,16 +60,18 @@ AUTO = Training(
 )
 EFFORTS = {
     "quick": Effort(
-        replace(AUTO, dim=64, epochs=8, negatives=128),
-        validation_users=2000,
+        replace(AUTO, dim=64, epochs=6, negatives=128, lr=0.16),
+        validation_users=1200,
+        next_cases=3000,
         rounds=1,
         steps=12,
         cleans=False,
     ),
-    "normal": Effort(AUTO, validation_users=5000, rounds=1, steps=30, lengthens=True),
+    "normal": Effort(AUTO, validation_users=5000, next_cases=16_000, rounds=1, steps=45, lengthens=True),
     "high": Effort(
-        replace(AUTO, dim=512, epochs=40, negatives=512, lr=0.08, weight_decay=1.0),
+        replace(AUTO, dim=512, epochs=48, negatives=640, lr=0.07, final_lr=0.1, weight_decay=1.0),
         validation_users=12_000,
+        next_cases=20_000,
         rounds=2,
         steps=60,
     ),

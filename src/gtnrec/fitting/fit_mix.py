@@ -1,14 +1,13 @@
 """Fitting the mix of signals to the ranking metric on held-out pairs.
 
-L-BFGS climbs a smooth form of the metric over each user's candidates, with a pull towards a safe mix that
-the pairs of a large log outweigh. The candidates come from the lists of earlier mixes, so each result is
-checked on the whole catalogue before it is kept.
+Each climb sees only candidates from the lists of earlier mixes, so its result is checked on the whole
+catalogue before it is kept.
 """
 
-import numpy as np
-from scipy import optimize
+from collections.abc import Callable
 
-from gtnrec.core import threads
+import numpy as np
+
 from gtnrec.core.arrays import thinned
 from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
@@ -16,22 +15,21 @@ from gtnrec.evaluation import metrics
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
 from gtnrec.fitting.candidates import Candidates, user_sides
+from gtnrec.fitting.climb import climb
 from gtnrec.fitting.defaults import Effort, K
 from gtnrec.fitting.validation import Validator
-from gtnrec.kernels.cpu.merit import smooth_merit
 from gtnrec.ranking.mix import Mix, Signals
+from gtnrec.ranking.repeats import with_repeats
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, ItemSignal, Signal, SparseSignal
+from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, ItemSignal, OwnSignal, Signal, SparseSignal, Terms
 from gtnrec.signals.popularity import Norm, Popularity
 from gtnrec.signals.vectors import Vectors
 
 LEAN_USERS = 1000
 SAMPLE_USERS = 200  # on whose lists a signal's scale is measured
-# A dense signal's weight never vanishes, so that its vectors can still be exported and compared.
-LEAST_DENSE_WEIGHT = 1e-3
 
 
-def safe_mix(signals: Signals, inputs: Inputs) -> tuple[Mix, dict[str, float]]:
+def safe_mix(signals: Signals, inputs: Inputs, is_next: bool = False) -> tuple[Mix, dict[str, float]]:
     """The mix for a log too small to validate on; and by signal, the weight that makes its best scores 1."""
     history = inputs.history
     active = np.flatnonzero(history.pairs.lengths())
@@ -43,15 +41,66 @@ def safe_mix(signals: Signals, inputs: Inputs) -> tuple[Mix, dict[str, float]]:
             scales[signal.name] = _scale(signal, sample, len(inputs.log.items))
             kind = 0 if isinstance(signal, DenseSignal) else 1
             powers[signal.name] = {each.terms[0]: each.safe_powers[kind] for each in by_item}
-        if signal.safe_weight:
-            weights[signal.name] = {signal.terms[0]: signal.safe_weight * scales.get(signal.name, 1.0)}
+        weight = (
+            signal.safe_next_weight if is_next and signal.safe_next_weight is not None else signal.safe_weight
+        )
+        if weight:
+            weights[signal.name] = {signal.terms[0]: weight * scales.get(signal.name, 1.0)}
     return Mix(weights, powers, float(history.activity[active].mean())), scales
 
 
-def fit_mix(signals: Signals, inputs: Inputs, validator: Validator, effort: Effort) -> tuple[Mix, np.ndarray]:
+def fit_mix(
+    signals: Signals, inputs: Inputs, validator: Validator, effort: Effort, is_next: bool = False
+) -> tuple[Mix, np.ndarray]:
     """The best mix found, and its lists. On validation it is never worse than the safe mix or a baseline."""
-    safe, scales = safe_mix(signals, inputs)
-    sides, wanted = user_sides(signals, validator.history), validator.holdout.wanted
+    safe, scales = safe_mix(signals, inputs, is_next)
+    baselines = _baselines(signals, scales)
+    sides = user_sides(signals, validator.history)
+    looks_ahead = validator.holdout.kind == "time" and not is_next
+    shrinkage = defaults.SHRINKAGE_AHEAD if looks_ahead else defaults.SHRINKAGE
+
+    def climbed(items: Rows) -> Mix:
+        candidates = Candidates(signals, validator.history, sides, items, safe.usual_activity)
+        return climb(candidates, validator.holdout.wanted, safe, shrinkage, effort.steps)
+
+    starts = [safe, *(baselines[-1:] if is_next else baselines)]
+    mix, lists = _best(signals, validator, sides, starts, climbed, effort.rounds)
+    weights = {name: terms for name, terms in mix.weights.items() if any(terms.values())}
+    kept_alive = {Vectors.name: {WHOLE: defaults.LEAST_VECTOR_WEIGHT}}
+    return Mix(kept_alive | weights, mix.powers, safe.usual_activity), lists
+
+
+def fit_repeats(mix: Mix, signals: Signals, inputs: Inputs, validator: Validator, effort: Effort) -> Mix:
+    """The mix with weights for the own signals, fitted on lists that may hold seen items.
+
+    Its other weights stay, so an unseen item has one score whether seen ones are listed or not.
+    """
+    own, history = [signal for signal in signals if isinstance(signal, OwnSignal)], validator.history
+    safe, sides = (
+        with_repeats(mix, signals, inputs.history, len(inputs.log.items)),
+        user_sides(signals, history),
+    )
+    every_side = sides | {signal.name: signal.user_side(history) for signal in own}
+
+    def climbed(items: Rows) -> Mix:
+        others = Candidates(signals, history, sides, items, mix.usual_activity)
+        fixed = others.scores(others.vector(mix)).total
+        candidates = Candidates(own, history, every_side, items, mix.usual_activity, fixed)
+        found = climb(candidates, validator.holdout.wanted, safe, defaults.SHRINKAGE, 2 * effort.steps)
+        return Mix(mix.weights | found.weights, mix.powers | found.powers, mix.usual_activity)
+
+    return _best(signals, validator, every_side, [safe, mix], climbed, effort.rounds)[0]
+
+
+def _best(
+    signals: Signals,
+    validator: Validator,
+    sides: dict[str, Terms],
+    starts: list[Mix],
+    climbed: Callable[[Rows], Mix],
+    rounds: int,
+) -> tuple[Mix, np.ndarray]:
+    """The best of some mixes and of the climbs over their lists, and its lists."""
     mixes, lists, merits = [], [], []
 
     def check(mix: Mix) -> None:
@@ -60,18 +109,18 @@ def fit_mix(signals: Signals, inputs: Inputs, validator: Validator, effort: Effo
         lists.append(found)
         merits.append(validator.merits(found).mean())
 
-    for mix in (safe, *_baselines(signals, scales)):
+    for mix in starts:
         check(mix)
-    for _ in range(effort.rounds):
-        items = _useful_candidates(np.hstack(lists), wanted)
-        if len(items.column):
-            candidates = Candidates(signals, validator.history, sides, items, safe.usual_activity)
-            start = mixes[np.argmax(merits)]
-            check(_climb(candidates, wanted, safe, start, signals, effort.steps))
+    for done in range(1, rounds + 2):
+        items = _useful_candidates(np.hstack(lists), validator.holdout.wanted)
+        if not len(items.column):
+            break
+        check(climbed(items))
+        # A climb can lift items that were no candidates. If that spoiled it, one more round has them too.
+        if done >= rounds and merits[-1] == max(merits):
+            break
     best = int(np.argmax(merits))
-    kept_alive = {name: {term: LEAST_DENSE_WEIGHT} for name, term in _dense_terms(signals)}
-    mix = Mix(kept_alive | mixes[best].weights, mixes[best].powers, safe.usual_activity)
-    return mix, lists[best][:, :K]
+    return mixes[best], lists[best][:, :K]
 
 
 def lean_to_norms(mix: Mix, signals: Signals, inputs: Inputs, holdout: Holdout, device: str) -> Mix:
@@ -103,17 +152,13 @@ def _scale(signal: Signal, history: History, items: int) -> float:
 
 
 def _baselines(signals: Signals, scales: dict[str, float]) -> list[Mix]:
-    """Each table alone; and with no user side, the item signals that have a safe weight, added in turn."""
-    tables = [each for each in signals if isinstance(each, SparseSignal)]
+    """Of the signals with a safe weight: each table alone, and the item signals added in turn."""
+    tables = [each for each in signals if isinstance(each, SparseSignal) and each.safe_weight]
     mixes = [Mix({each.name: {each.terms[0]: scales[each.name]}}) for each in tables]
     by_item = [each for each in signals if isinstance(each, ItemSignal) and each.safe_weight]
     for count in range(1, len(by_item) + 1):
         mixes.append(Mix({each.name: {each.terms[0]: 0.1} for each in by_item[:count]}))
     return mixes
-
-
-def _dense_terms(signals: Signals) -> list[tuple[str, str]]:
-    return [(signal.name, signal.terms[0]) for signal in signals if isinstance(signal, DenseSignal)]
 
 
 def _useful_candidates(listed: np.ndarray, wanted: Rows) -> Rows:
@@ -127,47 +172,3 @@ def _useful_candidates(listed: np.ndarray, wanted: Rows) -> Rows:
     is_hit = metrics.hits(listed, wanted)
     chosen = is_first & np.any(is_hit, axis=1, keepdims=True)
     return Rows(np.append(0, chosen.sum(1).cumsum()), listed[chosen], is_hit[chosen].astype(np.float32))
-
-
-def _climb(candidates: Candidates, wanted: Rows, safe: Mix, start: Mix, signals: Signals, steps: int) -> Mix:
-    """Climb from `start`. A point is each parameter's distance from the safe mix, in its own unit."""
-    items, origin = candidates.items, candidates.vector(safe)
-    units, indptr = _units(candidates, origin), np.unique(items.indptr)
-    held_out = wanted.lengths()[items.owners()]
-    for_recall = items.value / held_out
-    for_ndcg = items.value / metrics.ideal_gain(np.minimum(held_out, K))
-    hits = np.count_nonzero(items.value)
-    per_hit = hits / (for_recall.sum() + for_ndcg.sum())  # so that the merit counts held-out pairs
-    for_recall, for_ndcg = ((worth * per_hit).astype(np.float32) for worth in (for_recall, for_ndcg))
-
-    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scored = candidates.scores(origin + units * point)
-        merit, for_scores = smooth_merit(indptr, scored.total, for_recall, for_ndcg, K, defaults.SOFTNESS)
-        loss = defaults.SHRINKAGE * point @ point - merit
-        gradient = 2 * defaults.SHRINKAGE * point - units * candidates.gradient(scored, for_scores)
-        scale = 30 / hits  # so that the first step is about a unit long
-        return scale * loss, scale * gradient
-
-    is_dense = np.array([(each.signal, each.name) in _dense_terms(signals) for each in candidates.parameters])
-    lowest = np.where(is_dense, (LEAST_DENSE_WEIGHT - origin) / units, -defaults.MOST_UNITS)
-    with threads.serial_blas():  # the products are too thin to share out
-        found = optimize.minimize(
-            loss_and_gradient,
-            (candidates.vector(start) - origin) / units,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=optimize.Bounds(lowest, defaults.MOST_UNITS),
-            options={"maxiter": steps, "ftol": 1e-5},
-        )
-    return candidates.mix(origin + units * found.x)
-
-
-def _units(candidates: Candidates, safe: np.ndarray) -> np.ndarray:
-    """For each parameter, a step that changes the order of the candidates about as much as any other's."""
-    of_scores = candidates.deviation(candidates.scores(safe).total)
-    of_terms = np.array(
-        [candidates.deviation(each) for each in (*candidates.values, *candidates.features[:-1])]
-    )
-    weights = defaults.WEIGHT_UNIT * of_scores / np.where(of_terms > 1e-9, of_terms, np.inf)
-    powers = defaults.POWER_UNIT / np.maximum(candidates.features.std(1), 0.1)
-    return np.maximum(np.concatenate([weights, np.tile(powers, len(candidates.owner))]), 1e-9)

@@ -30,10 +30,12 @@ def refresh(state: ModelState, log: Interactions, trainer: Trainer) -> Built:
         )
         new_share = 1 - len(old.edge_item) / len(log.edge_item)
         embeddings = trainer.train(inputs.trusted, _gentler(settings, new_share), "Updating", start)
-        inputs = replace(inputs, embeddings=embeddings, folded_in=_folded_in(state, log, users))
+        inputs = replace(
+            inputs, trainer=trainer, embeddings=embeddings, folded_in=_folded_in(state, log, users)
+        )
     with trainer.console.status("Rebuilding the signals"):
-        signals = [signal.rebuild(inputs) for signal in state.signals]
-    return Built(inputs, signals, state.mix_once_rebuilt or state.mix, settings)
+        signals = [signal.renumbered(items, len(log.items)).rebuild(inputs) for signal in state.signals]
+    return Built(inputs, signals, state.mix_once_rebuilt or state.mix, settings, next_mix=state.next_mix)
 
 
 def _trust(state: ModelState, log: Interactions, users: np.ndarray, items: np.ndarray) -> np.ndarray | None:

@@ -76,11 +76,11 @@ def closing_lines(info: dict[str, Any]) -> list[str]:
             f"The audit's table of items names them, and {argument('exclude')} takes any of them out."
         )
     if found := info.get("validation"):
-        lines.append(
-            f"Validation on {RULES[found['split']]} ({found['users']:,} users): "
-            f"recall@{K} {found['recall']:.4f} against popularity's {found['popularity_recall']:.4f}, "
-            f"NDCG@{K} {found['ndcg']:.4f} against {found['popularity_ndcg']:.4f}."
-        )
+        lines.append(f"Validation on {RULES[found['split']]} ({found['users']:,} users): {_scores(found)}.")
+        if next_found := info.get("next_validation"):
+            lines.append(
+                f"On what follows a basket ({next_found['users']:,} baskets): {_scores(next_found)}."
+            )
         if found["split"] == "random":
             lines.append(
                 "Random pairs are easier to predict than future ones. A time column gives a truer score."
@@ -88,7 +88,7 @@ def closing_lines(info: dict[str, Any]) -> list[str]:
     elif info["recipe"] == "auto":
         lines.append("The log is too small to validate on, so the signals have fixed weights.")
     if shares := info.get("shares"):
-        names = {"vectors": info["model"].upper(), "item_to_item": "item-to-item"}
+        names = {"vectors": info["model"].upper(), "item_to_item": "item-to-item", "next_item": "next item"}
         parts = ", ".join(f"{names.get(name, name)} {share:.0%}" for name, share in shares.items())
         lines.append(f"Share of each signal in the lists: {parts}.")
     if "clipped_share" in info:
@@ -96,3 +96,10 @@ def closing_lines(info: dict[str, Any]) -> list[str]:
             f"Entries that clipped at lam = {info['training']['lam']:.3g}: {info['clipped_share']:.2%}."
         )
     return [*lines, f"Fitted in {info['seconds']:.1f} s."]
+
+
+def _scores(found: dict[str, Any]) -> str:
+    return (
+        f"recall@{K} {found['recall']:.4f} against popularity's {found['popularity_recall']:.4f}, "
+        f"NDCG@{K} {found['ndcg']:.4f} against {found['popularity_ndcg']:.4f}"
+    )

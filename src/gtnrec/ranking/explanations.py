@@ -20,7 +20,7 @@ def explain(ranker: Ranker, request: Request, item: int) -> list[Reason]:
     """The parts of the one user's score that are not zero, largest first. They count seen items in."""
     if ranker.is_cold(request)[0]:
         return [Reason("fallback", NO_SOURCE, float(ranker.fallback(request.fallback).bias[item]))]
-    mix = ranker.mix
+    mix = ranker.mix_for(request)
     history, totals = ranker.history_of(request), defaultdict[tuple[str, int], float](float)
     for signal in mix.taking_part(ranker.signals, PersonalSignal):
         item_gain, sides = mix.item_gain(signal, ranker.signals), signal.user_side(history)

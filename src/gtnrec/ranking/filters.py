@@ -105,6 +105,13 @@ class Rules(NamedTuple):
         opened = None if self.opened is None else self.opened.keep(items[self.opened.column])
         return Rules(items if self.open is None else self.open & items, opened, self.denied)
 
+    def among(self, own: Rows, items: int) -> "Rules":
+        """Narrowed, for each list, to the items in its row of `own`."""
+        is_left = np.ones(len(own.column), bool) if self.open is None else self.open[own.column]
+        if self.opened is not None:
+            is_left |= self.opened.holds(own.owners(), own.column)
+        return Rules(np.zeros(items, bool), own.keep(is_left), self.denied)
+
     def select(self, lists: np.ndarray) -> "Rules":
         opened = None if self.opened is None else self.opened.select(lists)
         denied = None if self.denied is None else self.denied.select(lists)

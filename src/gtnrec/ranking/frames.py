@@ -19,8 +19,15 @@ class Frames:
         self.log = log
         self.names = None if log.item_names is None else pd.Index(log.item_names)
 
-    def of_lists(self, key: str, ids: Ids, lists: Lists, fallback: np.ndarray | None = None) -> pd.DataFrame:
-        """A row for each listed item: `key, item_id, score, rank`, and perhaps `item_name` and `fallback`."""
+    def of_lists(
+        self,
+        key: str,
+        ids: Ids,
+        lists: Lists,
+        fallback: np.ndarray | None = None,
+        seen: np.ndarray | None = None,
+    ) -> pd.DataFrame:
+        """A row for each item: `key, item_id, score, rank`, and perhaps `item_name, fallback, seen`."""
         query, position = filled = (lists.items >= 0).nonzero()
         item = lists.items[filled]
         columns = {
@@ -33,6 +40,8 @@ class Frames:
             columns["item_name"] = self.names.array.take(item)
         if fallback is not None:
             columns["fallback"] = fallback[query]
+        if seen is not None:
+            columns["seen"] = seen[filled]
         table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
         table.columns = _header(*columns).view()
         return table

@@ -94,7 +94,8 @@ class Mix:
         """The term a, for lists that may hold the items of the history."""
         total = np.zeros(len(history.pairs.column), np.float32)
         for signal in self.taking_part(signals, OwnSignal):
-            total += self._weighted_sum(signal, signal.user_side(history))
+            gain = np.repeat(self.user_gain(signal, history), history.pairs.lengths())
+            total += self._weighted_sum(signal, signal.user_side(history)) * gain
         return history.pairs.with_values(total)
 
     def item_gain(self, signal: Signal, signals: Signals) -> np.ndarray | None:
@@ -138,4 +139,5 @@ def _stacked_links(pairs: Rows, links: list[tuple[np.ndarray, int]]) -> Rows:
     weights, heights = zip(*links, strict=True)
     first_rows = np.cumsum([0, *heights[:-1]], dtype=np.int32)
     column = (pairs.column[:, None] + first_rows).ravel()
-    return Rows(pairs.indptr * len(links), column, np.stack(weights, axis=1, dtype=np.float32).ravel())
+    stacked = Rows(pairs.indptr * len(links), column, np.stack(weights, axis=1, dtype=np.float32).ravel())
+    return stacked if stacked.value.all() else stacked.keep(stacked.value != 0)

@@ -33,6 +33,7 @@ class Ranker:
     signals: Signals
     mix: Mix
     stored_users: UserSide  # what the mix makes of that history, kept so that no request waits for it
+    next_mix: Mix | None = None  # for users with a basket
     compiled: bool = True  # see Scorer
 
     def blocks(self, request: Request) -> Iterator[tuple[slice, Request]]:
@@ -48,17 +49,22 @@ class Ranker:
     def lists(self, request: Request) -> Lists:
         """A list for each user of the request."""
         fallback, rules = self.fallback(request.fallback), request.all_rules(self._rejections)
+        if request.only_seen:
+            rules = rules.among(self.history_of(request).pairs, len(self.log.items))
         is_cold = self.is_cold(request)
-        if not np.count_nonzero(is_cold):
-            return self.scorer.top_k(self.queries(request), request.k, rules)
+        if not np.count_nonzero(is_cold) and (request.baskets is None or request.has_basket().all()):
+            return self._personal_lists(request, rules)
+        has_basket = request.has_basket()
         lists = Lists.blank(len(request), min(request.k, len(self.log.items)))
-        cold, warm = np.flatnonzero(is_cold), np.flatnonzero(~is_cold)
-        lists.items[cold], lists.scores[cold] = _same_for_all(
-            fallback, len(cold), request.k, rules.select(cold)
-        )
-        if len(warm):
-            queries = self.queries(request.select(warm))
-            lists.items[warm], lists.scores[warm] = self.scorer.top_k(queries, request.k, rules.select(warm))
+        if len(cold := np.flatnonzero(is_cold)):
+            lists.items[cold], lists.scores[cold] = _same_for_all(
+                fallback, len(cold), request.k, rules.select(cold)
+            )
+        for rows in map(np.flatnonzero, (has_basket, ~has_basket & ~is_cold)):
+            if len(rows):
+                lists.items[rows], lists.scores[rows] = self._personal_lists(
+                    request.select(rows), rules.select(rows)
+                )
         return lists
 
     def score(self, request: Request, holdout: Holdout) -> Scores:
@@ -67,10 +73,16 @@ class Ranker:
             ((part, self.lists(block).items) for part, block in self.blocks(request)), request.k
         )
 
+    def seen(self, request: Request, lists: Lists) -> np.ndarray | None:
+        """Whether each listed item is in its user's history or basket, (users, k). None if none may be."""
+        if not request.include_seen:
+            return None
+        return self.history_of(request).pairs.holds(np.arange(len(request))[:, None], lists.items)
+
     def is_cold(self, request: Request) -> np.ndarray:
         """Whether nothing at all is known of each user, who then gets the fallback: (users,)."""
         is_cold = self._is_cold[request.users.rows]
-        return is_cold if request.baskets is None else is_cold & (request.baskets.pairs.lengths() == 0)
+        return is_cold if request.baskets is None else is_cold & ~request.has_basket()
 
     def history_of(self, request: Request) -> History:
         """Each user's stored events and their basket."""
@@ -81,16 +93,21 @@ class Ranker:
             baskets = baskets.select(np.zeros(len(history), np.int64))
         return history.with_baskets(baskets)
 
+    def mix_for(self, request: Request) -> Mix:
+        """For a request in which all users have a basket, or none."""
+        if self.next_mix is None or request.baskets is None or not request.has_basket().any():
+            return self.mix
+        return self.next_mix
+
     def queries(self, request: Request) -> Queries:
-        """The users' side of the score. No user of the request may be cold."""
-        users = request.users.rows
-        if request.baskets is None and not request.include_seen:
+        """The users' side of the score. No user may be cold, and all must have a basket or none."""
+        users, has_baskets = request.users.rows, request.baskets is not None and request.has_basket().any()
+        if not has_baskets and not request.include_seen:
             return self.stored_users.select(users).with_own(hiding(self.history.pairs.select(users)))
-        history = self.history_of(request)
-        own = self.mix.own_side(self.signals, history) if request.include_seen else hiding(history.pairs)
-        if request.baskets is None:
-            return self.stored_users.select(users).with_own(own)
-        return self.mix.user_side(self.signals, history).with_own(own)
+        history, mix = self.history_of(request), self.mix_for(request)
+        own = mix.own_side(self.signals, history) if request.include_seen else hiding(history.pairs)
+        side = mix.user_side(self.signals, history) if has_baskets else self.stored_users.select(users)
+        return side.with_own(own)
 
     def fallback(self, name: str) -> Scorer:
         """A scorer that has only a bias."""
@@ -99,6 +116,15 @@ class Ranker:
     @cached_property
     def scorer(self) -> Scorer:
         return self.mix.scorer(self.signals, len(self.log.items), self.compiled)
+
+    def _personal_lists(self, request: Request, rules: Rules) -> Lists:
+        scorer = self.scorer if self.mix_for(request) is self.mix else self._next_scorer
+        return scorer.top_k(self.queries(request), request.k, rules)
+
+    @cached_property
+    def _next_scorer(self) -> Scorer:
+        assert self.next_mix is not None
+        return self.next_mix.scorer(self.signals, len(self.log.items), self.compiled)
 
     @cached_property
     def _rejections(self) -> Filter | None:

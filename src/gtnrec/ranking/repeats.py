@@ -1,4 +1,4 @@
-"""The weight of having had an item before, in lists that may hold seen items."""
+"""The weight of having had an item before, where validation cannot fit it."""
 
 from dataclasses import replace
 
@@ -9,6 +9,7 @@ from gtnrec.core.history import History
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.signals.base import WHOLE
 from gtnrec.signals.repeats import Repeats
+from gtnrec.signals.repurchase import Repurchase
 
 # In a log of nothing but repeats, a recent one would be worth this many times the drop along a list.
 # Chosen on a validation split of Online Retail.
@@ -17,7 +18,9 @@ SAMPLE_USERS, SAMPLE_LENGTH = 64, 20
 
 
 def with_repeats(mix: Mix, signals: Signals, history: History, items: int) -> Mix:
-    """The mix with a weight for `Repeats`, in proportion to the share of the events that are repeats."""
+    """Unless it has fitted ones, give the mix a weight for `Repeats` that follows the share of repeats."""
+    if Repurchase.name in mix.weights:
+        return mix
     share = 1 - len(history.pairs.column) / len(history.time)
     weight = WEIGHT * share * _drop(mix, signals, history, items) if share else 0.0
     return replace(mix, weights=mix.weights | {Repeats.name: {WHOLE: weight}})

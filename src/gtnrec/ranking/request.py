@@ -1,6 +1,6 @@
 """What is asked of a model. Python, the command, HTTP, `evaluate`, `compare` and the adapter all make one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,12 +66,14 @@ class Request:
     rules: Rules = NO_RULES  # which narrow the filters further; they open no item
     include_seen: bool = False
     fallback: str = "popular"
+    only_seen: bool = False  # which implies `include_seen`
 
     def __post_init__(self) -> None:
         check_number("k", self.k, 1, LONGEST_LIST)
         check_flag("include_seen", self.include_seen)
         check_choice("fallback", self.fallback, FALLBACKS)
-        self.k = int(self.k)
+        check_flag("only_seen", self.only_seen)
+        self.k, self.include_seen = int(self.k), self.include_seen or self.only_seen
 
     def __len__(self) -> int:
         return len(self.users.rows)
@@ -82,7 +84,14 @@ class Request:
         if baskets is not None:
             baskets = baskets.select(rows if len(baskets) > 1 else np.zeros_like(rows))
         users, rules = self.users.select(rows), self.rules.select(rows)
-        return Request(users, self.k, baskets, self.allow, self.deny, rules, self.include_seen, self.fallback)
+        return replace(self, users=users, baskets=baskets, rules=rules)
+
+    def has_basket(self) -> np.ndarray:
+        """Whether each user has a basket with an item in it: (users,)."""
+        has_basket = np.zeros(len(self), bool)
+        if self.baskets is not None:
+            has_basket[:] = self.baskets.pairs.lengths() > 0
+        return has_basket
 
     def all_rules(self, rejections: Filter | None = None) -> Rules:
         """What its filters and its rules leave, less the items that each user rejected."""

@@ -1,6 +1,6 @@
-"""The items most like each item, with those that still sell first."""
+"""The items most like each item, or most often taken with it, with those that still sell first."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,19 +17,39 @@ from gtnrec.signals.base import DenseSignal, SparseSignal
 
 # An item is dormant if no one took it in so many days, nor in so large a share of the log's newest events.
 DORMANT_DAYS, DORMANT_SHARE = 60, 0.1
+LONE_SALES = 5
 
 
-class Similarity:
-    """By the cosine of the item vectors if the model has any, and else by its item-to-item table."""
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """An item's query has its own vector in the scorer, and its row of `links`."""
 
-    def __init__(self, ranker: Ranker) -> None:
-        dense = ranker.mix.taking_part(ranker.signals, DenseSignal)
-        if not dense and not ranker.mix.taking_part(ranker.signals, SparseSignal):
+    ranker: Ranker
+    scorer: Scorer
+    links: Rows | None = None  # items × the rows of the scorer's table
+
+    @staticmethod
+    def alike(ranker: Ranker) -> "Neighbours":
+        """By the cosine of the item vectors if the model has any, and else by its item-to-item table."""
+        if dense := ranker.mix.taking_part(ranker.signals, DenseSignal):
+            return Neighbours(ranker, Scorer.of_vectors(unit(dense[0].item_vectors), ranker.compiled))
+        if not ranker.mix.taking_part(ranker.signals, SparseSignal):
             raise InputError("A popularity model does not know which items are alike. Fit another model.")
-        self.log, self.now, self.by_cosine = ranker.log, ranker.history.now, bool(dense)
-        self.scorer = (
-            Scorer.of_vectors(unit(dense[0].item_vectors), ranker.compiled) if dense else ranker.scorer
+        return Neighbours(ranker, ranker.scorer, _itself(np.arange(len(ranker.log.items))))
+
+    @staticmethod
+    def together(ranker: Ranker) -> "Neighbours":
+        """By the cosine of two items' sets of orders or sessions; in a log with none, of their users."""
+        log, items = ranker.log, len(ranker.log.items)
+        history = ranker.history
+        groups = history.occasions if history.has_carts or log.order is not None else history.pairs
+        # A count of 1 would be a perfect match for two rare items, so each has a few imagined lone sales.
+        counts = np.bincount(groups.column, minlength=items) + LONE_SALES
+        groups = groups.with_values(counts[groups.column] ** -0.5)
+        scorer = Scorer(
+            np.zeros((items, 0), np.float32), groups, np.zeros(items, np.float32), ranker.compiled
         )
+        return Neighbours(ranker, scorer, Rows.of(groups.matrix(items).T.tocsr()))
 
     def lists(self, request: Request) -> Lists:
         """Dormant items only fill a list that would be short. Items with nothing in common are not listed."""
@@ -49,25 +69,32 @@ class Similarity:
         return lists
 
     def _top_k(self, items: np.ndarray, k: int, rules: Rules) -> Lists:
-        itself = Rows(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))
-        links = Rows.empty(len(items)) if self.by_cosine else itself
-        lists = self.scorer.top_k(Queries(self.scorer.item_vectors[items], links, hiding(itself)), k, rules)
+        links = Rows.empty(len(items)) if self.links is None else self.links.select(items)
+        lists = self.scorer.top_k(
+            Queries(self.scorer.item_vectors[items], links, hiding(_itself(items))), k, rules
+        )
         # An item with no vector scores 0 with all; without vectors, so does a pair with no link.
-        unrelated = ~self._comparable[items] if self.by_cosine else lists.scores <= 0
+        unrelated = ~self._comparable[items] if self.links is None else lists.scores <= 0
         lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
         return lists
 
     @cached_property
     def _comparable(self) -> np.ndarray:
         vectors = self.scorer.item_vectors
-        return norms(vectors) > 0 if self.by_cosine else np.ones(len(vectors), bool)
+        return norms(vectors) > 0 if self.links is None else np.ones(len(vectors), bool)
 
     @cached_property
     def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
         """The live items and the dormant ones. One that has had no sales yet is new, and so live."""
-        log, dormant = self.log, np.zeros(len(self.log.items), bool)
+        log, dormant = self.ranker.log, np.zeros(len(self.ranker.log.items), bool)
         if log.time is not None:
-            since = min(self.now - DORMANT_DAYS * DAY, np.quantile(log.time, 1 - DORMANT_SHARE))
+            since = min(
+                self.ranker.history.now - DORMANT_DAYS * DAY, np.quantile(log.time, 1 - DORMANT_SHARE)
+            )
             dormant[log.item] = True
             dormant[log.item[log.time >= since]] = False
         return self._comparable & ~dormant, self._comparable & dormant
+
+
+def _itself(items: np.ndarray) -> Rows:
+    return Rows(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))

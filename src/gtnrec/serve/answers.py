@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from fastapi import HTTPException
 
 from gtnrec.core.interactions import Interactions
@@ -10,7 +11,7 @@ from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.ranking.filters import NO_RULES, Rules
 from gtnrec.ranking.request import Ids, Request
 from gtnrec.ranking.scorer import Lists
-from gtnrec.serve.schemas import ListOptions, UserOptions
+from gtnrec.serve.schemas import ListOptions, SimilarOptions, UserOptions
 from gtnrec.serve.watch import Served
 
 
@@ -25,23 +26,25 @@ def recommendations(served: Served, user: Any, basket: Sequence[Any], options: U
         served.deny,
         options.include_seen,
         options.fallback,
+        options.only_seen,
     )
     request.rules, rows = _narrowing(log.items, options), request.users.rows
+    lists = model.ranker.lists(request)
     return {
         "user_id": user if rows[0] < 0 else log.users.ids[rows].item(),
         "fallback": bool(model.ranker.is_cold(request)[0]),
         "unknown_items": log.items.unknown(basket),
-        "items": _items(log, model.ranker.lists(request)),
+        "items": _items(log, lists, model.ranker.seen(request, lists)),
     }
 
 
-def similar(served: Served, item: str, options: ListOptions) -> dict[str, Any]:
+def similar(served: Served, item: str, options: SimilarOptions) -> dict[str, Any]:
     log = served.model.log
     ids = Ids.of(log.items, [item])
     if ids.rows[0] < 0:
         raise HTTPException(404, "The item is not in the model's log.")
     request = Request(ids, options.k, None, served.allow, served.deny, _narrowing(log.items, options))
-    lists = served.model.similarity.lists(request)
+    lists = served.model.neighbours(options.together).lists(request)
     return {"target_item_id": log.items.ids[ids.rows].item(), "items": _items(log, lists)}
 
 
@@ -55,11 +58,14 @@ def _narrowing(items: Vocabulary, options: ListOptions) -> Rules:
     return rules
 
 
-def _items(log: Interactions, lists: Lists) -> list[dict[str, Any]]:
+def _items(log: Interactions, lists: Lists, seen: np.ndarray | None = None) -> list[dict[str, Any]]:
     rows = lists.items[0][lists.items[0] >= 0]
     pairs = zip(log.items.ids[rows].tolist(), lists.scores[0].tolist(), strict=False)
     items = [{"item_id": id_, "score": score, "rank": rank} for rank, (id_, score) in enumerate(pairs, 1)]
     if log.item_names is not None:
         for item, name in zip(items, log.item_names[rows], strict=True):
             item["item_name"] = name
+    if seen is not None:
+        for item, is_seen in zip(items, seen[0].tolist(), strict=False):
+            item["seen"] = is_seen
     return items

@@ -49,8 +49,8 @@ def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
         return _json(answers.recommendations(watcher.served, question.user_id, question.basket, question))
 
     @app.get("/items/{id:any_text}/similar", response_model=schemas.Similar)
-    async def similar(id: str, options: Annotated[schemas.ListOptions, Query()]) -> Response:
-        """The items most like one item."""
+    async def similar(id: str, options: Annotated[schemas.SimilarOptions, Query()]) -> Response:
+        """The items most like one item, or those taken together with it."""
         return _json(answers.similar(watcher.served, id, options))
 
     @app.get("/health")

@@ -44,14 +44,21 @@ class ListOptions(BaseModel):
         return given
 
 
+class SimilarOptions(ListOptions):
+    together: bool = Field(
+        False, description="Whether to list what is taken with it, and not what is like it."
+    )
+
+
 class UserOptions(ListOptions):
     include_seen: bool = Field(False, description="Whether it may hold items that the user has had.")
+    only_seen: bool = Field(False, description="Whether it holds only those.")
     fallback: Literal["popular", "trending"] = Field("popular", description="What a stranger gets.")
 
 
 class Question(UserOptions):
     user_id: Id | None = Field(None, description="Leave it out for a guest.")
-    basket: Ids = Field([], max_length=MOST_BASKET, description="Items that were just taken.")
+    basket: Ids = Field([], max_length=MOST_BASKET, description="Items that were just taken, oldest first.")
 
 
 class Item(BaseModel):
@@ -59,6 +66,7 @@ class Item(BaseModel):
     score: float
     rank: int
     item_name: str | None = Field(None, description="Present where the model has names.")
+    seen: bool | None = Field(None, description="Present where the list may hold seen items.")
 
 
 class Recommendations(BaseModel):

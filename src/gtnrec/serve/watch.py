@@ -150,6 +150,7 @@ def _ready_model(path: Path) -> Recommender:
     user, item = model.log.users.ids[:1], model.log.items.ids[:1]
     model.recommend(user, 1, basket=item, include_seen=True)
     model.recommend([*user, None], 1)
+    model.similar(item, 1, together=True)
     with suppress(InputError):  # popularity has no similar items
         model.similar(item, 1)
     return model

@@ -2,20 +2,32 @@
 
 from gtnrec.signals.base import Signal
 from gtnrec.signals.ease import Ease, PlainEase
+from gtnrec.signals.next_vectors import NextVectors
 from gtnrec.signals.paths import Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
-from gtnrec.signals.trend import Trend
+from gtnrec.signals.repurchase import Repurchase
+from gtnrec.signals.together import Together, TogetherEase
+from gtnrec.signals.transitions import EarlierSteps, LaterSteps, NextStep
+from gtnrec.signals.trend import Age, Trend
 from gtnrec.signals.vectors import InnerProduct, Vectors
 
 _KINDS: tuple[type[Signal], ...] = (
     Vectors,
+    NextVectors,
     Norm,
     Paths,
     Ease,
+    NextStep,
+    LaterSteps,
+    EarlierSteps,
+    Together,
+    TogetherEase,
     Popularity,
     Trend,
+    Age,
     Repeats,
+    Repurchase,
     InnerProduct,
     PlainEase,
     UserCount,

@@ -3,25 +3,27 @@
     score(u, i) = ⟨p_u, q_i⟩ + Σ_j r_uj B_ji + b_i + a_ui
                     dense        sparse        item   own
 
-A signal is a frozen dataclass. Its fields are its settings, which must be JSON values, and its arrays, of
-the types below. Those are all that a model file keeps of it. Once it is built, it needs only NumPy.
+A signal is a frozen dataclass. Its fields are its settings, which are JSON values or a `Weighting`, and its
+arrays, of the types below. Those are all that a model file keeps of it. Once built, it needs only NumPy.
 
 A signal has one or more named terms that share its item side, and the mix has a weight for each.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self, get_type_hints
 
 import numpy as np
 
-from gtnrec.core.history import History
+from gtnrec.core.history import CART, History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
+from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.evaluation.holdout import Holdout
 
 if TYPE_CHECKING:
-    from gtnrec.models.training.trainer import Embeddings
+    from gtnrec.models.training.trainer import Embeddings, Trainer
 
 # The types of a signal's arrays. Each says what its leading axes run over.
 ByItem = Annotated[np.ndarray, ("items",)]
@@ -32,6 +34,8 @@ OtherArray = Annotated[np.ndarray, ()]
 Terms = dict[str, np.ndarray]
 WHOLE, RECENT = "whole", "recent"  # the usual terms: of a user's whole history, and of its newest part
 HALF_LIVES_OF_RECENCY = 8  # in a log's span; chosen on validation splits of Online Retail and MovieLens
+LEAST_STEPS = 1000  # that follow another, for a log to teach anything about order
+LONGEST_USUAL_STEP = 3  # events. A log whose usual step is longer is one of orders
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +49,36 @@ class Inputs:
     trust: np.ndarray | None = None  # (pairs,) each one's reliability, if the log was cleaned
     embeddings: "Embeddings | None" = None
     folded_in: np.ndarray | None = None  # (users,) whose vector is to come from their history alone
+    trainer: "Trainer | None" = None  # that trained the embeddings
 
     @staticmethod
     def of(log: Interactions, trust: np.ndarray | None = None, effort: str = "normal") -> "Inputs":
         return Inputs(log, log.trusting(trust), History.of_log(log, trust), effort, trust)
+
+    @cached_property
+    def trusted_history(self) -> History:
+        return self.history if self.trust is None else History.of_log(self.trusted, span=self.history.span)
+
+    @cached_property
+    def occasions(self) -> Interactions:
+        """The trusted log with its orders, sessions or steps as the users."""
+        rows = self.trusted_history.occasions
+        return Interactions(Vocabulary(np.arange(rows.n_rows)), self.log.items, rows.owners(), rows.column)
+
+    @cached_property
+    def has_order(self) -> bool:
+        """Whether enough of the users' steps follow another."""
+        if not self.history.duration:
+            return False
+        steps = self.trusted_history.sequence.step[-1] + 1
+        return bool(steps - self.trusted.active_shape[0] >= LEAST_STEPS)
+
+    @cached_property
+    def is_sequential(self) -> bool:
+        """Whether users mostly take items one after another, and not many at a time."""
+        return self.has_order and bool(
+            np.median(np.bincount(self.trusted_history.sequence.step)) <= LONGEST_USUAL_STEP
+        )
 
 
 class Validation(NamedTuple):
@@ -56,6 +86,7 @@ class Validation(NamedTuple):
 
     holdout: Holdout
     merit: Callable[["Signal"], float]  # how well one signal alone ranks the held-out pairs
+    later: Interactions | None = None  # all that is held out for the mix of what comes next
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +98,8 @@ class Signal:
     # Its first term's weight where validation says nothing. For a dense or a sparse signal that is in units
     # in which its best scores are 1.
     safe_weight: ClassVar[float] = 0.0
+    safe_next_weight: ClassVar[float | None] = None  # the same in the mix of what comes next, if it differs
+    needs_a_future: ClassVar[bool] = False  # whether only a cut in time can tell its weights
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
@@ -101,14 +134,29 @@ class Signal:
         return {name: hint.__metadata__[0] for name, hint in hints.items() if hasattr(hint, "__metadata__")}
 
     def settings(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in self.axes()}
+        """The fields that are not arrays, as JSON values."""
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in self.axes()}
+        return {
+            name: value.as_json() if isinstance(value, Weighting) else value for name, value in own.items()
+        }
+
+    @classmethod
+    def restored(cls, arrays: dict[str, Any], settings: dict[str, Any]) -> Self:
+        """The signal that has these `arrays()` and `settings()`."""
+        if "weighting" in settings:
+            settings = settings | {"weighting": Weighting.of_json(settings["weighting"])}
+        return cls(**arrays, **settings)
 
     def arrays(self) -> dict[str, np.ndarray | Rows | None]:
         return {name: getattr(self, name) for name in self.axes()}
 
     def without_arrays(self) -> Self:
-        """Only its settings, which are all that `rebuild` may read."""
+        """Only what `rebuild` may read, which for most signals is the settings."""
         return replace(self, **dict.fromkeys(self.arrays()))
+
+    def renumbered(self, rows: np.ndarray, items: int) -> Self:
+        """What `rebuild` may read, for a log with so many items, in which the old ones have these rows."""
+        return self.without_arrays()
 
     def select(self, users: np.ndarray, items: np.ndarray) -> Self:
         """With only the users and the items where these are true."""
@@ -131,6 +179,9 @@ class ItemSignal(Signal):
 
     # Its first term's power on the dense and on the sparse signals, where validation says nothing.
     safe_powers: ClassVar[tuple[float, float]] = 0.0, 0.0
+    # Its values are taken to vary at least this much. Else a log in which they hardly do would give them a
+    # large weight by chance, and an update with a new product would then upset every list.
+    least_deviation: ClassVar[float] = 0.5
 
     values: ByItem
 
@@ -152,10 +203,7 @@ class PersonalSignal(Signal):
         raise NotImplementedError
 
     def scores(self, history: History, side: np.ndarray, items: Rows) -> np.ndarray:
-        """One term's score for each entry of `items`, which has a row for each user: (entries,).
-
-        The mix is fitted on unseen items, so an own signal need not provide this.
-        """
+        """One term's score for each entry of `items`, which has a row for each user: (entries,)."""
         raise NotImplementedError
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
@@ -200,32 +248,62 @@ class SparseSignal(PersonalSignal):
 class OwnSignal(PersonalSignal):
     """What having had an item adds to that item's own score, a_ui."""
 
+    def scores(self, history: History, side: np.ndarray, items: Rows) -> np.ndarray:
+        return history.pairs.with_values(side).at(items)
+
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
         return side * (history.pairs.column == item), 0.0
 
 
+@dataclass(frozen=True)
+class Weighting:
+    """The ways in which a signal weighs the pairs of a history. Each is one of its terms."""
+
+    terms: tuple[str, ...] = (WHOLE,)
+    half_life: float | None = None  # of RECENT, in microseconds
+
+    @staticmethod
+    def for_log(inputs: Inputs, validation: Validation | None) -> "Weighting":
+        """Every way that the log has a use for, and that validation can judge."""
+        terms, half_life = [WHOLE], None
+        if validation is not None and validation.holdout.kind != "random" and inputs.history.duration:
+            terms, half_life = [WHOLE, RECENT], inputs.history.duration / HALF_LIVES_OF_RECENCY
+        if validation is not None and validation.later is not None:
+            terms += ["last", "near"] if inputs.has_order else []
+            terms += [CART] if inputs.trusted_history.has_carts else []
+        return Weighting(tuple(terms), half_life)
+
+    @staticmethod
+    def of_json(value: dict[str, Any]) -> "Weighting":
+        return Weighting(tuple(value["terms"]), value["half_life"])
+
+    def as_json(self) -> dict[str, Any]:
+        return {"terms": list(self.terms), "half_life": self.half_life}
+
+    def pairs(self, history: History, term: str) -> Rows:
+        if term == WHOLE:
+            return history.pairs
+        if term == RECENT:
+            assert self.half_life is not None
+            return history.recent_pairs(self.half_life)
+        return history.pairs.with_values(history.pairs.value * history.by_order[term])
+
+
+WHOLE_ONLY = Weighting()
+
+
 @dataclass(frozen=True, eq=False)
 class ItemToItem(SparseSignal):
-    """A table that is read with the user's whole history and, in a log with times, with its recent part."""
+    """A table that is read with the user's history, weighed in one or more ways."""
 
-    half_life: float | None  # of recency, in microseconds
+    weighting: Weighting
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return (WHOLE, RECENT) if self.half_life else (WHOLE,)
+        return self.weighting.terms
 
     def reason(self, term: str) -> str:
         return "item_to_item" if term == WHOLE else "recency"
 
     def user_side(self, history: History) -> Terms:
-        sides = {WHOLE: history.pairs.normalised().value}
-        if self.half_life:
-            sides[RECENT] = history.recent_pairs(self.half_life).normalised().value
-        return sides
-
-
-def recency_half_life(inputs: Inputs, validation: Validation | None) -> float | None:
-    """None where validation cannot tell whether recency helps."""
-    if validation is None or validation.holdout.kind == "random":
-        return None
-    return inputs.history.duration / HALF_LIVES_OF_RECENCY or None
+        return {term: self.weighting.pairs(history, term).normalised().value for term in self.terms}

@@ -13,7 +13,7 @@ from gtnrec.core.arrays import slices
 from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.signals.base import WHOLE, Inputs, ItemToItem, Terms, Validation, recency_half_life
+from gtnrec.signals.base import WHOLE, WHOLE_ONLY, Inputs, ItemToItem, Terms, Validation, Weighting
 
 # The side of the largest matrix that is inverted. The last takes 0.9 GB, several times over.
 SIDES, PLAIN_SIDE = {"quick": 1000, "normal": 4000, "high": 10_000}, 15_000
@@ -43,7 +43,7 @@ class Ease(ItemToItem):
             return None
         side = SIDES[inputs.effort]
         table = Regression(inputs.trusted, side).table(RIDGE, cls.entries)
-        return cls(table, recency_half_life(inputs, validation), RIDGE, side)
+        return cls(table, Weighting.for_log(inputs, validation), RIDGE, side)
 
     def rebuild(self, inputs: Inputs) -> Self:
         return replace(self, table=Regression(inputs.trusted, self.side).table(self.ridge, self.entries))
@@ -70,7 +70,7 @@ class PlainEase(Ease):
         @cache
         def signal(step: int) -> Any:
             ridge = RIDGE * RIDGE_FACTOR**step
-            return cls(regression.table(ridge, cls.entries), None, ridge, PLAIN_SIDE)
+            return cls(regression.table(ridge, cls.entries), WHOLE_ONLY, ridge, PLAIN_SIDE)
 
         if validation is None:
             return signal(0)

@@ -7,9 +7,9 @@ import numpy as np
 
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.signals.base import Inputs, ItemToItem, Validation, recency_half_life
+from gtnrec.signals.base import Inputs, ItemToItem, Validation, Weighting
 
-LINKS = {"quick": 50, "normal": 60, "high": 100}  # kept for each item
+LINKS = {"quick": 120, "normal": 120, "high": 300}  # kept for each item
 # A user's paths run through about this many of their items at most, which keeps the cost linear in the log.
 MOST_ITEMS_WALKED = 300
 # The powers of the degrees of a walk's first item, its user and its last item, and then that of the sum over
@@ -29,7 +29,7 @@ class Paths(ItemToItem):
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
         links = LINKS[inputs.effort]
-        return cls(paths(inputs.trusted, links, POWERS), recency_half_life(inputs, validation), links, POWERS)
+        return cls(paths(inputs.trusted, links, POWERS), Weighting.for_log(inputs, validation), links, POWERS)
 
     def rebuild(self, inputs: Inputs) -> Self:
         return replace(self, table=paths(inputs.trusted, self.links, self.powers))

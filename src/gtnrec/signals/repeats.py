@@ -13,7 +13,7 @@ from gtnrec.signals.base import WHOLE, Inputs, OwnSignal, Terms, Validation
 class Repeats(OwnSignal):
     """`log(1 + events)`, where an event counts half once it is as old as the log is long.
 
-    Validation holds out only new pairs, so `ranking.repeats` sets its weight.
+    It needs no validation: where its weight cannot be fitted, `ranking.repeats` sets it.
     """
 
     name = "repeat"

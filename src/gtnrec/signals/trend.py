@@ -1,4 +1,4 @@
-"""How much more each item has been taken of late than over the whole log."""
+"""How much more each item has been taken of late than over the whole log, and how new it is."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,54 +7,96 @@ import numpy as np
 
 from gtnrec.core.arrays import centred
 from gtnrec.core.history import History
+from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.signals.base import Inputs, ItemSignal, Validation
+from gtnrec.signals.base import Inputs, ItemSignal, Terms, Validation
 
 PRIOR = 1.0  # an item's trend starts from this many imagined events at the average rate
 TUNING_USERS = 8000
 HALF_LIVES = [2**power for power in range(1, 10)]  # in a log's span: the choices that are tried
+# Each term's half-life, as a multiple of the one that is chosen.
+PACES = {"trend": 1.0, "slow_trend": 4.0, "fast_trend": 0.25, "fastest_trend": 0.07}
+YOUTH = 1 / 256  # of a log's span: ages far below this are alike
 
 
 @dataclass(frozen=True, eq=False)
 class Trend(ItemSignal):
-    """The logarithm of an item's recent users over its expected ones."""
+    """The logarithm of an item's recent users over its expected ones. `values` has a column for each term."""
 
     name = "trend"
     safe_weight = 0.05
     safe_powers = 0.1, 0.7
+    needs_a_future = True
 
     half_life: float  # in microseconds
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
         """It needs a cut in time."""
-        if validation is None or validation.holdout.kind != "time" or not inputs.history.duration:
+        if validation is None or validation.later is None or not inputs.history.duration:
             return None
-        half_life = _best_half_life(validation.holdout)
-        return cls(trends(inputs, half_life), half_life)
+        holdout = validation.holdout
+        taken = holdout.wanted.column if holdout.kind == "time" else validation.later.edge_item
+        return cls.of(inputs, _best_half_life(holdout.train, taken))
 
     def rebuild(self, inputs: Inputs) -> Self:
         """The half-life is chosen again, because the pace of fashions changes with the season."""
         holdout = Holdout.split_from(inputs.log, seed=0, most_users=TUNING_USERS)
         is_usable = holdout.kind == "time" and holdout.train.span[0] < holdout.train.span[1]
-        half_life = _best_half_life(holdout) if is_usable else self.half_life
-        return replace(self, values=trends(inputs, half_life), half_life=half_life)
+        return self.of(
+            inputs, _best_half_life(holdout.train, holdout.wanted.column) if is_usable else self.half_life
+        )
+
+    @classmethod
+    def of(cls, inputs: Inputs, half_life: float) -> Self:
+        return cls(np.column_stack([_trends(inputs, half_life * pace) for pace in PACES.values()]), half_life)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return tuple(PACES)
+
+    def item_side(self) -> Terms:
+        return dict(zip(PACES, self.values.T, strict=True))
 
 
-def _best_half_life(holdout: Holdout) -> float:
-    """The one whose counts best predict the held-out items."""
-    log, history = holdout.train, History.of_log(holdout.train)
+class Age(ItemSignal):
+    """The logarithm of the time since an item was first taken."""
+
+    name = "age"
+    needs_a_future = True
+
+    @classmethod
+    def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
+        if validation is None or validation.later is None or not inputs.history.duration:
+            return None
+        return cls(np.zeros(0)).rebuild(inputs)
+
+    def rebuild(self, inputs: Inputs) -> Self:
+        history, log = inputs.history, inputs.log
+        first_times = history.time[history.first_event[:-1]].clip(*history.span)
+        age = np.zeros(len(log.items))
+        np.maximum.at(age, log.edge_item, (history.now - first_times) / max(history.duration, 1))
+        # An item with no sales has no age that the weights were fitted on, so it counts as average.
+        return replace(self, values=centred(np.log(age + YOUTH), log.item_degree) * (log.item_degree > 0))
+
+    def reason(self, term: str) -> str:
+        return "trend"
+
+
+def _best_half_life(log: Interactions, taken: np.ndarray) -> float:
+    """The one whose counts in `log` best predict the items that were `taken` after it."""
+    history = History.of_log(log)
     usual_share = (log.item_degree + 0.5) / len(log.edge_item)
 
     def likelihood(half_life: float) -> float:
         recent = recent_users(history, len(log.items), half_life)
         share = 0.9 * recent / recent.sum() + 0.1 * usual_share
-        return np.log(share[holdout.wanted.column]).sum()
+        return np.log(share[taken]).sum()
 
     return max((history.duration / count for count in HALF_LIVES), key=likelihood)
 
 
-def trends(inputs: Inputs, half_life: float) -> np.ndarray:
+def _trends(inputs: Inputs, half_life: float) -> np.ndarray:
     log = inputs.log
     recent = recent_users(inputs.history, len(log.items), half_life)
     expected = log.item_degree * recent.sum() / len(log.edge_item)

@@ -11,15 +11,15 @@ from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
 from gtnrec.models.recipes import Training
 from gtnrec.signals.base import (
-    RECENT,
     WHOLE,
+    WHOLE_ONLY,
     ByUser,
     DenseSignal,
     Inputs,
     OtherArray,
     Terms,
     Validation,
-    recency_half_life,
+    Weighting,
 )
 
 LINEAR_MAP_USERS = 20_000  # the linear map is fitted to this many at most
@@ -36,7 +36,7 @@ class Vectors(DenseSignal):
     """The cosine of a user's and an item's embedding.
 
     Fold-in takes the direction of a user's items through a linear map. If training used the softmax loss, it
-    then takes one gradient step on that loss. The second term is the direction of the user's recent items.
+    then takes one gradient step on that loss. Each further term is the direction of the user's recent items.
     """
 
     name = "vectors"
@@ -52,23 +52,23 @@ class Vectors(DenseSignal):
     temperature: float
     contrast: float
     step: float
-    half_life: float | None  # of recency, in microseconds
+    weighting: Weighting
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
-        return cls._built(inputs, recency_half_life(inputs, validation))
+        return cls._built(inputs, Weighting.for_log(inputs, validation))
 
     def rebuild(self, inputs: Inputs) -> Self:
-        return self._built(inputs, self.half_life)
+        return self._built(inputs, self.weighting)
 
     @classmethod
-    def _built(cls, inputs: Inputs, half_life: float | None) -> Self:
+    def _built(cls, inputs: Inputs, weighting: Weighting) -> Self:
         embeddings, folded_in = inputs.embeddings, inputs.folded_in
         assert embeddings is not None
         users, items = embeddings.users, embeddings.items
         if cls.is_cosine:
             users, items = unit(users), unit(items)
-        signal = cls.of(users, items, inputs, embeddings.settings, half_life)
+        signal = cls.of(users, items, inputs, embeddings.settings, weighting)
         if folded_in is None:
             return signal
         if folded_in.all():
@@ -85,7 +85,7 @@ class Vectors(DenseSignal):
         items: np.ndarray,
         inputs: Inputs,
         training: Training | None,
-        half_life: float | None = None,
+        weighting: Weighting = WHOLE_ONLY,
         is_format_1: bool = False,
     ) -> Self:
         """From the vectors of the users, (users, d), and the items, (items, d), as they are."""
@@ -104,7 +104,7 @@ class Vectors(DenseSignal):
             temperature=training.temperature,
             contrast=training.contrast,
             step=FORMAT_1_STEP if is_format_1 else cls.usual_step,
-            half_life=half_life,
+            weighting=weighting,
         )
         sample = thinned(np.flatnonzero(inputs.log.user_degree), LINEAR_MAP_USERS)
         given = unit(signal.direction_sums(inputs.history.pairs.select(sample)))
@@ -112,7 +112,7 @@ class Vectors(DenseSignal):
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return (WHOLE, RECENT) if self.half_life else (WHOLE,)
+        return self.weighting.terms
 
     def reason(self, term: str) -> str:
         return "vectors" if term == WHOLE else "recency"
@@ -120,17 +120,16 @@ class Vectors(DenseSignal):
     def user_side(self, history: History) -> Terms:
         vectors = self.fold_in(history.pairs) if self.trained_users is None else self._with_trained(history)
         sides = {WHOLE: self._normalised(vectors)}
-        if self.half_life:
-            sides[RECENT] = unit(self.direction_sums(history.recent_pairs(self.half_life)))
+        for term in self.terms[1:]:
+            sides[term] = unit(self.direction_sums(self.weighting.pairs(history, term)))
         return sides
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
         """A pair's part is what the linear map gives it, so the rest is what the step and training add."""
         target = self.item_vectors[item].astype(np.float64)
         directions = unit(self.item_vectors[history.pairs.column])
-        if term == RECENT:
-            assert self.half_life is not None
-            weights = history.recent_pairs(self.half_life).value
+        if term != WHOLE:
+            weights = self.weighting.pairs(history, term).value
             return _unit_sum(weights, directions) * (directions @ target), 0.0
         by_pair = _unit_sum(history.pairs.value, directions) * (directions @ (self.linear_map @ target))
         return by_pair, float(side[0] @ target - by_pair.sum())

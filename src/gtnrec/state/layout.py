@@ -1,6 +1,6 @@
 """How a model's state lies in its file, as arrays and a JSON record. docs/model-file.md describes it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ def pack(state: ModelState) -> tuple[Arrays, dict[str, Any]]:
         "span": state.span,
         "signals": {signal.name: signal.settings() for signal in state.signals},
         "mix": asdict(state.mix),
+        "next_mix": state.next_mix and asdict(state.next_mix),
+        "has_sessions": state.log.has_sessions,
         "mix_once_rebuilt": state.mix_once_rebuilt and asdict(state.mix_once_rebuilt),
         "catalogue": list(state.catalogue.columns),
         "settings": asdict(state.settings),
@@ -60,11 +62,12 @@ def unpack(arrays: Arrays, record: dict[str, Any]) -> ModelState:
     columns = {name: arrays[f"catalogue.{n}"] for n, name in enumerate(record["catalogue"])}
     training = record["settings"]["training"]
     return ModelState(
-        log=unpack_log(arrays, "", withdrawn),
+        log=replace(unpack_log(arrays, "", withdrawn), has_sessions=record["has_sessions"]),
         span=tuple(record["span"]),
         trust=arrays.get("trust"),
         signals=tuple(_signal(arrays, name, settings) for name, settings in record["signals"].items()),
         mix=Mix(**record["mix"]),
+        next_mix=record["next_mix"] and Mix(**record["next_mix"]),
         stored_users=UserSide(arrays["stored_users.vectors"], unpack_rows(arrays, "stored_users.links")),
         catalogue=Catalogue(arrays["catalogue.ids"], columns),
         settings=FitSettings(**record["settings"] | {"training": training and Training(**training)}),
@@ -104,4 +107,4 @@ def _signal(arrays: Arrays, name: str, settings: dict[str, Any]) -> Signal:
     for field in SIGNALS[name].axes():
         key = f"signals.{name}.{field}"
         own[field] = unpack_rows(arrays, key) if f"{key}.indptr" in arrays else arrays.get(key)
-    return SIGNALS[name](**own, **settings)
+    return SIGNALS[name].restored(own, settings)

@@ -19,12 +19,12 @@ from gtnrec.io.logs.weights import parse_event_weights
 from gtnrec.models.recipes import Training
 from gtnrec.ranking.mix import ACTIVITY, Mix, UserSide
 from gtnrec.ranking.repeats import with_repeats
-from gtnrec.signals.base import RECENT, WHOLE, Inputs, Signal
+from gtnrec.signals.base import RECENT, WHOLE, WHOLE_ONLY, Inputs, Signal, Weighting
 from gtnrec.signals.ease import PLAIN_SIDE, Ease, PlainEase
 from gtnrec.signals.paths import RP3_BETA, Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
-from gtnrec.signals.trend import Trend, trends
+from gtnrec.signals.trend import Trend
 from gtnrec.signals.vectors import InnerProduct, Vectors
 from gtnrec.state.layout import Arrays, unpack_log, unpack_rows
 from gtnrec.state.model_state import FitSettings, ModelState
@@ -98,7 +98,7 @@ def _alone(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
     if info["model"] == "popularity":
         return UserCount(arrays["bias"])
     if info["model"] == "ease":
-        return PlainEase(unpack_rows(arrays, "neighbours"), None, info["ridge"], PLAIN_SIDE)
+        return PlainEase(unpack_rows(arrays, "neighbours"), WHOLE_ONLY, info["ridge"], PLAIN_SIDE)
     users, items = arrays["user_vectors"], arrays["item_vectors"]
     return InnerProduct.of(users, items, inputs, training, is_format_1=True)
 
@@ -107,14 +107,16 @@ def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
     """The signals of the auto recipe, and the mix under which they give the file's scores."""
     old, recency, trend_half_life = info["mix"], info["clock"]["recency"], info["clock"]["trend"]
     users, items, bias = arrays["user_vectors"], arrays["item_vectors"], arrays["bias"]
-    pairs = inputs.history.pairs
+    pairs, weighting = inputs.history.pairs, Weighting((WHOLE, RECENT), recency) if recency else WHOLE_ONLY
     if recency:  # p held the direction of the user's recent items too
         recent = inputs.history.recent_pairs(recency).matrix(len(items)) @ unit(items)
         users = users - np.float32(old["vectors_recency"]) * unit(recent)
     signals: list[Signal] = [
-        Vectors.of(users, items, inputs, training, recency, is_format_1=True),
+        Vectors.of(users, items, inputs, training, weighting, is_format_1=True),
         Norm(np.zeros(len(items), np.float32)),
-        Paths(unpack_rows(arrays, "neighbours"), recency, 40 if inputs.effort == "quick" else 100, RP3_BETA),
+        Paths(
+            unpack_rows(arrays, "neighbours"), weighting, 40 if inputs.effort == "quick" else 100, RP3_BETA
+        ),
     ]
     weights = {
         "vectors": _terms(1.0, old["vectors_recency"], recency),
@@ -122,10 +124,10 @@ def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
         "popularity": {"popularity": 1.0},
     }
     if info["ridge"] is not None:  # its table is part of that of the paths
-        signals.append(Ease(Rows.empty(len(items)), recency, info["ridge"], _EASE_SIDES[inputs.effort]))
+        signals.append(Ease(Rows.empty(len(items)), weighting, info["ridge"], _EASE_SIDES[inputs.effort]))
     if trend_half_life:
-        trend = np.float32(old["trend"]) * trends(inputs, trend_half_life)
-        signals += [Popularity(bias - trend), Trend(trend, trend_half_life)]
+        trend = Trend(np.float32(old["trend"]) * Trend.of(inputs, trend_half_life).values, trend_half_life)
+        signals += [Popularity(bias - trend.item_side()["trend"]), trend]
         weights["trend"] = {"trend": 1.0}
     else:
         signals.append(Popularity(bias))

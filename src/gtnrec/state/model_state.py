@@ -38,6 +38,7 @@ class ModelState:
     trust: np.ndarray | None = None  # (pairs,) each one's reliability, if the log was cleaned
     signals: tuple[Signal, ...]
     mix: Mix
+    next_mix: Mix | None = None  # for requests with a basket, if the log has an order or carts
     stored_users: UserSide  # what the mix makes of each user's history
     catalogue: Catalogue = field(default_factory=Catalogue)
 
@@ -61,4 +62,6 @@ class ModelState:
         return History.of_log(self.log, self.trust, self.span)
 
     def ranker(self, compiled: bool = True) -> Ranker:
-        return Ranker(self.log, self.history, self.signals, self.mix, self.stored_users, compiled)
+        return Ranker(
+            self.log, self.history, self.signals, self.mix, self.stored_users, self.next_mix, compiled
+        )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gtnrec.core.history import GUEST, History
+from gtnrec.core.history import BASKET, GUEST, History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.io.logs.read import read_log
@@ -18,18 +18,25 @@ def read_baskets(
 ) -> tuple[Vocabulary, History]:
     """The table's users, and a history for each in the item rows of a model's `log`.
 
-    It is read as that log was. Without times its events are of now, and without weights they weigh as much
-    as the average pair. Items that the model lacks are left out.
+    It is read as that log was. Without times its rows are in order and its events are of now. Without weights
+    they weigh as much as the average pair, and without orders a user's rows are one cart. Items that the
+    model lacks are left out.
     """
     unused: dict[str, Any] = {
         f"{role}_col": "none" for role in ("time", "weight") if getattr(log, role) is None
     }
-    table, _ = read_log(source, Columns(**unused), reading, log)
+    table, _ = read_log(source, Columns(**unused), reading, log, with_rows=True)
     item = log.items.rows(table.items.ids.tolist())[table.item]
     events = replace(table, items=log.items, item=item, item_names=None).select(item >= 0).sorted()
-    history = History.of_log(events, span=span)
-    if events.weight is not None:
-        history = replace(history, pairs=history.pairs.with_values(log.compressed(events.edge_total)))
-    if events.time is None:
-        history = replace(history, time=np.full(len(events), span[1]))
-    return table.users, replace(history, users=np.full(len(history), GUEST))
+    history = History.of_log(replace(events, time=events.row) if events.time is None else events, span=span)
+    place = np.empty(len(events), np.int64)
+    place[history.sequence.event] = history.sequence.step + 1
+    weights = history.pairs.value if events.weight is None else log.compressed(events.edge_total)
+    return table.users, replace(
+        history,
+        users=np.full(len(history), GUEST),
+        pairs=history.pairs.with_values(weights),
+        time=np.full(len(events), span[1]) if events.time is None else events.time,
+        order=np.full(len(events), BASKET) if events.order is None else events.order,
+        place=place,
+    )

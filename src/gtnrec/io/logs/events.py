@@ -33,7 +33,7 @@ _LABELS = {"clock": "time of day", "name": "item name"}
 
 
 def read_events(
-    table: Table, choice: Choice, columns: Columns, earlier: Reading, is_first: bool
+    table: Table, choice: Choice, columns: Columns, earlier: Reading, is_first: bool, with_rows: bool
 ) -> tuple[Interactions, Summary]:
     """The likes and the negative events. The summary counts the latter among the rows left out."""
     table = replace(table, names=choice.names or table.names)
@@ -58,10 +58,13 @@ def read_events(
     strength = weigh(db, names, choice.events_weigh, event_weights, earlier.decimal_mark, raw.against)
     reading = replace(reading, decimal_mark=strength.decimal_mark)
     values |= strength.values | ({"order": orders.order_sql()} if "order" in roles else {})
+    if with_rows:
+        values["row"] = "position"
     _make_events(table, values, list(strength.no_likes.values()), first_reason=len(lacks) + 1)
     left_out = _left_out(table, "events", [*lacks, *strength.no_likes])
 
     events = _sorted_events(table, roles, list(values))
+    events = replace(events, has_sessions="order" in names and orders.holds_sessions(names["order"]))
     hints += strength.notes
     for role, vocabulary in (("user", events.users), ("item", events.items)):
         hints += id_hints(db, role) if vocabulary.ids.dtype == object else []

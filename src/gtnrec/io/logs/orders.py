@@ -2,8 +2,14 @@
 
 from gtnrec.core.interactions import NO_ORDER
 from gtnrec.io.tables.database import Database
+from gtnrec.io.tables.headers import key, matching
 
 _NO_ORDER = "(not set)", "-1", "NA", "NULL", "null"  # as analytics tools and databases write it
+
+
+def holds_sessions(column: str) -> bool:
+    """Whether a column of orders or sessions may hold sessions, going by its name."""
+    return any(word in key(column) for word in ("session", "visit")) or not matching("order", [column])
 
 
 def complete_order_ids(db: Database) -> None:

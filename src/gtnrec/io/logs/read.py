@@ -37,12 +37,14 @@ def read_log(
     columns: Columns = Columns(),
     earlier: Reading = Reading(),
     known: Interactions | None = None,
+    with_rows: bool = False,
 ) -> tuple[Interactions, Summary]:
     """Read a path or several, a pandas, Polars or Arrow table, or a SciPy sparse matrix of users × items.
 
     For a model's later log, `earlier` is how its first was read and `known` is what it holds.
+    `with_rows` keeps each event's place in the table.
     """
-    events, summary = _read_events(source, columns, earlier, known)
+    events, summary = _read_events(source, columns, earlier, known, with_rows)
     log = settle(events)
     if hasattr(source, "tocsr"):  # a row or column stays, even if all its values are negative
         log = log if log is events else log.renumbered(events.users, events.items)
@@ -62,13 +64,13 @@ def read_slice(
 
 
 def _read_events(
-    source: Any, columns: Columns, earlier: Reading, known: Interactions | None
+    source: Any, columns: Columns, earlier: Reading, known: Interactions | None, with_rows: bool = False
 ) -> tuple[Interactions, Summary]:
     if hasattr(source, "tocsr"):
         events, summary = read_matrix(source, weighted=(columns.weight_col or "").lower() != "none")
         summary = replace(summary, reading=Reading(event_weights=earlier.event_weights))
     else:
-        events, summary = _read_table(source, columns, earlier, is_first=known is None)
+        events, summary = _read_table(source, columns, earlier, is_first=known is None, with_rows=with_rows)
     if columns.item_names is not None:
         names = read_names(columns.item_names, events.items, summary.reading, columns.item_name_col)
         note = f"Named {sum(map(bool, names)):,} of {len(names):,} items from {describe(columns.item_names)}."
@@ -79,7 +81,7 @@ def _read_events(
 
 
 def _read_table(
-    source: Any, columns: Columns, earlier: Reading, is_first: bool
+    source: Any, columns: Columns, earlier: Reading, is_first: bool, with_rows: bool
 ) -> tuple[Interactions, Summary]:
     named = [name for name in requested(columns).values() if name.lower() != "none"]
     opening = Opening(
@@ -96,7 +98,7 @@ def _read_table(
         with database(f"Cannot read {describe(source)}") as db:
             table = flattened(open_table(db, source, opening, of_events=True), named + earlier.named)
             choice = choose_columns(table, columns, earlier, is_first)
-            events, summary = read_events(table, choice, columns, earlier, is_first)
+            events, summary = read_events(table, choice, columns, earlier, is_first, with_rows)
         facts = {"named": named, "encoding": table.encoding, "sheet": columns.sheet, "baskets": table.baskets}
         return events, summary.remembering(**facts)
 

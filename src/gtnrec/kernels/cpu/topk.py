@@ -44,16 +44,16 @@ def select_unsorted(sizes: ndarray, best: ndarray) -> None:
     It bisects for the least size that is kept. Counting in vector registers is far quicker than a heap.
     """
     bits = sizes.view(np.int32)  # which are in the order of the numbers
-    low, high, above_high = 0, 2**31 - 1, 0
+    low, high, above_high = np.int32(0), np.int32(2**31 - 1), np.int32(0)
     while high - low > 1 and above_high < len(best) < len(bits):
-        middle, count = np.int32((low + high) // 2), np.int32(0)
+        middle, count = np.int32(low + (high - low) // 2), np.int32(0)
         for column in range(len(bits)):
             count = np.int32(count + np.int32(bits[column] >= middle))
         if count > len(best):
             low = middle
         else:
             high, above_high = middle, count
-    filled, ties = 0, len(best) - above_high
+    filled, ties = 0, len(best) - int(above_high)
     for column in range(len(bits)):
         if bits[column] >= high or (ties > 0 and bits[column] >= low):
             ties -= bits[column] < high

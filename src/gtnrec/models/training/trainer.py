@@ -9,17 +9,20 @@ import torch
 from gtnrec.core.arguments import argument
 from gtnrec.core.console import Console
 from gtnrec.core.interactions import Interactions
+from gtnrec.core.sequence import EventSequence
 from gtnrec.io.logs.features import Features
 from gtnrec.kernels.graph import Graph
 from gtnrec.models import recipes
 from gtnrec.models.base import Model
 from gtnrec.models.draws import BLOCK, Draws
 from gtnrec.models.features import FeatureInput
+from gtnrec.models.next_item import Encoder, NextTraining
 from gtnrec.models.recipes import Training
 from gtnrec.models.specs import MODELS, ModelSpec, names
 from gtnrec.models.training import cluster
 from gtnrec.models.training.checkpoints import Checkpoints, digest
 from gtnrec.models.training.loop import train
+from gtnrec.models.training.next_item import train_next_item
 from gtnrec.models.training.shard import Shard
 
 
@@ -65,6 +68,19 @@ class Trainer:
         clipped_share = None if clipped[0] is None else sum(clipped) / settings.dim
         users, items = np.split(output, [len(log.users)])
         return Embeddings(parameters, users, items, settings, clipped_share)
+
+    def train_next_item(
+        self,
+        sequence: EventSequence,
+        odds: np.ndarray,
+        vectors: np.ndarray,
+        encoder: Encoder | None,
+        settings: NextTraining,
+    ) -> tuple[np.ndarray, Encoder]:
+        """As `next_item.train_next_item`, in this process alone."""
+        draws = Draws(self.seed, torch.device(self.device))
+        with self.console.progress("Learning what comes next") as advance:
+            return train_next_item(sequence, odds, vectors, encoder, settings, draws, advance)
 
     def _processes(self, settings: Training, title: str) -> int:
         """How many of torchrun's processes can share this training."""

@@ -1,0 +1,41 @@
+"""The model that predicts a user's next item from the ones before it.
+
+It takes a mean of the history's item vectors for each of `history.DECAYS`. A linear map and one gated layer
+turn those means into a direction, whose cosine with an item's vector is the item's score.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Encoder(NamedTuple):
+    """Its arrays are torch's in training, and NumPy's after it."""
+
+    linear: Any  # (decays × d, d)
+    hidden: Any  # (decays × d, 2 × units)
+    hidden_bias: Any  # (2 × units,)
+    output: Any  # (units, d)
+
+    def __call__(self, means: Any) -> Any:
+        """(n, decays × d) → (n, d), not yet at length 1."""
+        hidden, units = means @ self.hidden + self.hidden_bias, len(self.output)
+        return means @ self.linear + (hidden[:, :units].clip(min=0) * hidden[:, units:]) @ self.output
+
+
+@dataclass(frozen=True)
+class NextTraining:
+    """Chosen on validation splits of Beauty, MovieLens 1M, Diginetica and Yoochoose."""
+
+    dim: int = 64
+    units: int = 128
+    examples: int = 2_500_000  # events that are predicted, in all
+    most_passes: float = 10.0
+    batch_size: int = 4096
+    negatives: int = 256  # for each block of examples
+    negative_power: float = 0.4  # they are drawn in proportion to degree to this power
+    temperature: float = 0.1
+    dropout: float = 0.1
+    lr: float = 0.01
+    encoder_lr: float = 0.004
+    weight_decay: float = 0.2
+    init_std: float = 0.1
