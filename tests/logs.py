@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gtnrec.evaluation.shop import generate_shop
-from gtnrec.fitting import auto
+from gtnrec.fitting import mixes
 from gtnrec.models.specs import MODELS
 
 # `make test-seeds` runs the statistical tests with 20 values of this, for logs and fits alike.
@@ -64,5 +64,5 @@ def shrink_recipe(patch, recipe, **settings):
 
 def fix_mix(patch, mix):
     """Make the auto recipe take this mix, whatever validation says."""
-    fit_mix = auto.fit_mix
-    patch.setattr(auto, "fit_mix", lambda *given, **named: (mix, fit_mix(*given, **named)[1]))
+    fit_mix = mixes.fit_mix
+    patch.setattr(mixes, "fit_mix", lambda *given, **named: (mix, fit_mix(*given, **named)[1]))

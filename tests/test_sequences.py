@@ -58,8 +58,8 @@ def test_a_basket_comes_after_every_stored_event_and_its_repeats_count():
     assert weights_by_item(history, CART, log.items.ids) == {"a": 2, "b": 1}
 
 
-@given(st.integers(0, 100), st.sampled_from([range(1, 2), range(1, 4), range(-3, 0)]))
-def test_transitions_count_the_items_of_later_or_earlier_steps(seed, distances):
+@given(st.integers(0, 100), st.sampled_from([range(1, 2), range(1, 4)]))
+def test_transitions_count_the_items_of_later_steps(seed, distances):
     events = random_events(seed)
     distinct, counts = events.drop_duplicates(), Counter()
     for _, own in distinct.groupby("user_id"):
@@ -67,7 +67,7 @@ def test_transitions_count_the_items_of_later_or_earlier_steps(seed, distances):
         for (here, items), (there, others) in itertools.product(enumerate(steps), repeat=2):
             for item, other in itertools.product(items, others):
                 if there - here in distances and item != other:
-                    counts[item, other] += 1 / abs(there - here) / np.sqrt(len(items) * len(others))
+                    counts[item, other] += 1 / (there - here) / np.sqrt(len(items) * len(others))
     degree, (first, second, power) = distinct["item_id"].value_counts(), transitions.POWERS
     expected = {
         (j, i): (count * degree[j] ** first * degree[i] ** second) ** power

@@ -1,4 +1,4 @@
-"""The auto recipe: split, clean, train, tune the signals and their mix, then build them on all the log."""
+"""The auto recipe: split, clean, train, tune the signals and their mixes, then build them on all the log."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,21 +8,19 @@ import numpy as np
 from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
-from gtnrec.fitting.cases import next_cases, of_unseen_items, returning_cases
 from gtnrec.fitting.cleaning import is_worth_cleaning, judge, trust_of_whole
 from gtnrec.fitting.compile import Built
-from gtnrec.fitting.defaults import EFFORTS, Effort
-from gtnrec.fitting.fit_mix import fit_mix, fit_repeats, lean_to_norms, safe_mix
-from gtnrec.fitting.report import signal_shares, validation_scores
-from gtnrec.fitting.validation import Validator, hold_out, is_enough
+from gtnrec.fitting.defaults import EFFORTS
+from gtnrec.fitting.fit_mix import safe_mix
+from gtnrec.fitting.mixes import fit_mixes
+from gtnrec.fitting.report import signal_shares
+from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
-from gtnrec.ranking.mix import Mix
 from gtnrec.settings import FitOptions
 from gtnrec.signals import SIGNALS
 from gtnrec.signals.base import Inputs, Signal, Validation
-from gtnrec.signals.repurchase import Repurchase
 
 
 def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
@@ -42,18 +40,13 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
     with console.status("Fitting the mix of signals"):
         validator = Validator.of(holdout, inputs.history, trainer.device)
         signals = tune_signals(inputs, validator.for_tuning())
-        mix, report["validation"] = _usual_mix(signals, inputs, validator, effort)
-        cases = next_cases(holdout, inputs, effort.next_cases, options.seed, trainer.device)
-        next_mix = None
-        if cases is not None and (unseen := of_unseen_items(cases)) is not None:
-            next_mix, lists = fit_mix(signals, inputs, unseen, effort, is_next=True)
-            next_mix = _with_fitted_repeats(next_mix, signals, inputs, cases, effort)
-            report["next_validation"] = validation_scores(unseen, inputs, lists)
+        mix, next_mix, scores = fit_mixes(signals, inputs, validator, effort, options.seed)
+        report |= scores
         assert inputs.embeddings is not None
         parameters = inputs.embeddings.parameters
         # The refit needs the memory of all but the parameters and the signals' settings.
         signals = [signal.without_arrays() for signal in signals]
-        del inputs, validator, cases
+        del inputs, validator
         if trust is not None:
             trust = trust_of_whole(log, holdout.train, trust, options.seed)
         inputs = Inputs.of(log, trust, options.effort)
@@ -87,31 +80,6 @@ def tune_signals(inputs: Inputs, validation: Validation | None) -> list[Signal]:
     """Each signal that suits the log."""
     tuned = (kind.tune(inputs, validation) for kind in SIGNALS.values() if kind.is_mixed)
     return [signal for signal in tuned if signal is not None]
-
-
-def _usual_mix(
-    signals: list[Signal], inputs: Inputs, validator: Validator, effort: Effort
-) -> tuple[Mix, dict[str, Any]]:
-    """The mix of what a user takes some time later, and its validation scores."""
-    holdout, device = validator.holdout, validator.device
-    if holdout.kind != "time":
-        signals = [signal for signal in signals if not signal.needs_a_future]
-    mix, lists = fit_mix(signals, inputs, validator, effort)
-    if holdout.kind == "random":
-        mix = lean_to_norms(mix, signals, inputs, holdout, device)
-    cases = returning_cases(holdout, inputs, effort.validation_users, device)
-    return _with_fitted_repeats(mix, signals, inputs, cases, effort), validation_scores(
-        validator, inputs, lists
-    )
-
-
-def _with_fitted_repeats(
-    mix: Mix, signals: list[Signal], inputs: Inputs, cases: Validator | None, effort: Effort
-) -> Mix:
-    has_repeats = any(isinstance(signal, Repurchase) for signal in signals)
-    if not has_repeats or cases is None or not is_enough(cases.holdout.wanted):
-        return mix
-    return fit_repeats(mix, signals, inputs, cases, effort)
 
 
 def _clean(holdout: Holdout, options: FitOptions, device: str) -> tuple[np.ndarray | None, dict[str, Any]]:

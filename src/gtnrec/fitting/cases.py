@@ -15,6 +15,7 @@ from gtnrec.signals.base import Inputs
 MOST_GIVEN = 6  # of a step's items, as the cart
 MOST_CASES_A_USER = 10
 LONGEST_BASKET = 100
+USUAL_HISTORY = 80  # pairs. With longer ones there are fewer cases, at the same cost
 GUEST_SHARE = 0.1  # of the cases lose their stored history, so that the mix suits a guest too
 
 
@@ -40,6 +41,8 @@ def next_cases(holdout: Holdout, inputs: Inputs, most_cases: int, seed: int, dev
         has_basket = (cuts > first) & (sequence.occasion[cuts - 1] == sequence.occasion[cuts])
     else:
         has_basket = (cuts > first) | (holdout.train.user_degree[user] > 0)
+    usual_history = holdout.train.user_degree[user].mean() + 1
+    most_cases = min(most_cases, int(most_cases * USUAL_HISTORY / usual_history) + 1)
     chosen = _drawn(np.flatnonzero(has_basket), user, most_cases, random)
     starts, cuts, ends, user = starts[chosen], cuts[chosen], ends[chosen], user[chosen].astype(np.int64)
 

@@ -95,7 +95,8 @@ def starting_settings(log: Interactions, effort: Effort) -> Training:
         settings = replace(settings, epochs=settings.epochs * 3 // 2, lr=0.07, weight_decay=1.0, final_lr=0.1)
     # A sharp softmax overfits both dense logs and short histories. Both factors were fitted to the best
     # temperatures on validation splits, Diginetica's among them.
-    for_density = min(0.2, settings.temperature * (pairs / (users * items) / 8e-4) ** 0.25)
+    density = pairs / (users * items) / 8e-4
+    for_density = min(0.2, settings.temperature * density ** (0.25 if density > 1 else 0.5))
     for_short_histories = max(1.0, 11 / pairs_a_node)
     return replace(settings, temperature=min(1.2, max(0.1, for_density * for_short_histories)))
 

@@ -89,7 +89,7 @@ def fit_repeats(mix: Mix, signals: Signals, inputs: Inputs, validator: Validator
         found = climb(candidates, validator.holdout.wanted, safe, defaults.SHRINKAGE, 2 * effort.steps)
         return Mix(mix.weights | found.weights, mix.powers | found.powers, mix.usual_activity)
 
-    return _best(signals, validator, every_side, [safe, mix], climbed, effort.rounds)[0]
+    return _best(signals, validator, every_side, [safe], climbed, effort.rounds)[0]
 
 
 def _best(

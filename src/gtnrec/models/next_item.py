@@ -26,15 +26,15 @@ class Encoder(NamedTuple):
 class NextTraining:
     """Chosen on validation splits of Beauty, MovieLens 1M, Diginetica and Yoochoose."""
 
-    dim: int = 64
-    units: int = 128
-    examples: int = 2_500_000  # events that are predicted, in all
-    most_passes: float = 10.0
+    dim: int = 128
+    units: int = 16
+    examples: int = 1_300_000  # events that are predicted, in all
+    most_passes: float = 8.0
     batch_size: int = 4096
     negatives: int = 256  # for each block of examples
     negative_power: float = 0.4  # they are drawn in proportion to degree to this power
-    temperature: float = 0.1
-    dropout: float = 0.1
+    temperature: float = 0.11
+    dropout: float = 0.25
     lr: float = 0.01
     encoder_lr: float = 0.004
     weight_decay: float = 0.2

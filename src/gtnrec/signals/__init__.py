@@ -8,7 +8,7 @@ from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.repurchase import Repurchase
 from gtnrec.signals.together import Together, TogetherEase
-from gtnrec.signals.transitions import EarlierSteps, LaterSteps, NextStep
+from gtnrec.signals.transitions import LaterSteps, NextStep
 from gtnrec.signals.trend import Age, Trend
 from gtnrec.signals.vectors import InnerProduct, Vectors
 
@@ -20,7 +20,6 @@ _KINDS: tuple[type[Signal], ...] = (
     Ease,
     NextStep,
     LaterSteps,
-    EarlierSteps,
     Together,
     TogetherEase,
     Popularity,

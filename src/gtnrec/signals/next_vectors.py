@@ -13,6 +13,8 @@ from gtnrec.models.next_item import Encoder, NextTraining
 from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, OtherArray, Terms, Validation
 
 USUAL = NextTraining()
+# With so many events an item, the gated layer has something to learn, and earns more than wide vectors do.
+DENSE, DENSE_FROM = NextTraining(dim=64, units=128, examples=2_100_000, temperature=0.1, dropout=0.1), 100
 USUAL_EPOCHS = 22  # of the embeddings. With fewer this training is shorter too
 LEAST_STEPS, LEAST_BATCH = 60, 512  # a small log gets smaller batches
 # Training on takes so many times the new events' share of a first training, and is half spent on them.
@@ -116,12 +118,11 @@ def _weights(history: History) -> list[Rows]:
 def _settings(inputs: Inputs) -> NextTraining:
     """The usual settings, cut down to the log and to the training of the embeddings."""
     assert inputs.embeddings is not None
-    training = inputs.embeddings.settings
-    examples = min(USUAL.examples, USUAL.most_passes * len(inputs.trusted)) * min(
-        1, training.epochs / USUAL_EPOCHS
-    )
-    batch_size = int(np.clip(examples / LEAST_STEPS, LEAST_BATCH, USUAL.batch_size))
-    return replace(USUAL, dim=min(USUAL.dim, training.dim), examples=round(examples), batch_size=batch_size)
+    training, log = inputs.embeddings.settings, inputs.trusted
+    usual = DENSE if len(log) >= DENSE_FROM * log.active_shape[1] else USUAL
+    examples = min(usual.examples, usual.most_passes * len(log)) * min(1, training.epochs / USUAL_EPOCHS)
+    batch_size = int(np.clip(examples / LEAST_STEPS, LEAST_BATCH, usual.batch_size))
+    return replace(usual, dim=min(usual.dim, training.dim), examples=round(examples), batch_size=batch_size)
 
 
 def _embedded(inputs: Inputs) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What users take after an item, and before it."""
+"""What users take after an item."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -48,11 +48,6 @@ class LaterSteps(Transitions):
     safe_next_weight = 0.3
 
 
-class EarlierSteps(Transitions):
-    name = "earlier_steps"
-    distances = range(-WINDOW, 0)
-
-
 def transitions(inputs: Inputs, distances: range) -> Rows:
     """Items × items: the largest counts in each row j of "j, and i at one of these distances"."""
     from gtnrec.kernels.cpu.links import largest_of_product
@@ -75,8 +70,8 @@ def _band(step_user: np.ndarray, distances: range) -> Any:
     """Steps × steps, as SciPy's CSR: one over each of these distances, within one user's steps."""
     apart = np.array(distances, np.int32)
     other = np.arange(len(step_user), dtype=np.int32)[:, None] + apart
-    is_linked = (other >= 0) & (other < len(step_user))
+    is_linked = other < len(step_user)
     is_linked &= step_user.take(other, mode="clip") == step_user[:, None]
-    weights = np.broadcast_to(1 / np.abs(apart, dtype=np.float32), other.shape)
+    weights = np.broadcast_to(1 / apart.astype(np.float32), other.shape)
     band = Rows(np.append(0, is_linked.sum(1).cumsum()), other[is_linked], weights[is_linked])
     return band.matrix(len(step_user))
