@@ -18,6 +18,7 @@ from gtnrec.state.layout import pack
 from gtnrec.state.model_state import ModelState
 
 BYTES_A_PAIR, AUTO_BYTES_A_PAIR = 110, 130
+BYTES_IN_ORDER = 100  # more for each event, where the auto recipe puts them in order
 CARD_BYTES_A_PAIR, CARD_WORKING_BYTES = 50, 2e9  # counted from the code, and not measured on a card
 SSL_TABLES = 14  # see ModelSpec.tables
 RESULT_TABLES = 5  # whole ones, which the first process holds after training
@@ -28,6 +29,8 @@ def estimate(log: Interactions, options: FitOptions, settings: Training | None =
     spec, is_auto = MODELS[options.model], options.recipe == "auto"
     signals = [kind for kind in SIGNALS.values() if kind.is_mixed] if is_auto else [SIGNALS[spec.signal]]
     fixed = memory.LIBRARIES + len(log) * (AUTO_BYTES_A_PAIR if is_auto else BYTES_A_PAIR)
+    if is_auto and (log.time is not None or log.order is not None):
+        fixed += len(log) * BYTES_IN_ORDER
     fixed += sum(kind.peak_bytes(log, options.effort) for kind in signals)
     if spec.network is None:
         return fixed, 0

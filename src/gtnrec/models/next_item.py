@@ -28,7 +28,7 @@ class NextTraining:
 
     dim: int = 128
     units: int = 16
-    examples: int = 1_300_000  # events that are predicted, in all
+    examples: int = 1_700_000  # events that are predicted, in all
     most_passes: float = 8.0
     batch_size: int = 4096
     negatives: int = 256  # for each block of examples

@@ -8,17 +8,21 @@ import numpy as np
 
 from gtnrec.core.arrays import TINY, norms, unit
 from gtnrec.core.history import DECAYS, History
+from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.models.next_item import Encoder, NextTraining
 from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, OtherArray, Terms, Validation
 
 USUAL = NextTraining()
 # With so many events an item, the gated layer has something to learn, and earns more than wide vectors do.
-DENSE, DENSE_FROM = NextTraining(dim=64, units=128, examples=2_100_000, temperature=0.1, dropout=0.1), 100
+DENSE, DENSE_FROM = NextTraining(dim=64, units=128, examples=2_500_000, temperature=0.1, dropout=0.1), 100
+# A step moves every item's vector, and this many of those cost as much as one example does.
+ITEMS_AN_EXAMPLE = 12
 USUAL_EPOCHS = 22  # of the embeddings. With fewer this training is shorter too
 LEAST_STEPS, LEAST_BATCH = 60, 512  # a small log gets smaller batches
 # Training on takes so many times the new events' share of a first training, and is half spent on them.
 RETRAINING, RETRAINING_PACE = 3.0, 1.5
+TABLES = 6  # of the size of the vectors, at the peak of training
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,10 @@ class NextVectors(DenseSignal):
         vectors = _filled(vectors, inputs.trusted.item_degree > 0, _embedded(inputs))
         return cls(vectors, **encoder._asdict(), trained_until=int(history.time.max()))
 
+    @classmethod
+    def peak_bytes(cls, log: Interactions, effort: str) -> float:
+        return 0 if log.time is None else TABLES * 4 * len(log.items) * USUAL.dim
+
     def without_arrays(self) -> Self:
         return self
 
@@ -120,7 +128,9 @@ def _settings(inputs: Inputs) -> NextTraining:
     assert inputs.embeddings is not None
     training, log = inputs.embeddings.settings, inputs.trusted
     usual = DENSE if len(log) >= DENSE_FROM * log.active_shape[1] else USUAL
-    examples = min(usual.examples, usual.most_passes * len(log)) * min(1, training.epochs / USUAL_EPOCHS)
+    on_examples = usual.batch_size / (usual.batch_size + len(log.items) / ITEMS_AN_EXAMPLE)
+    examples = min(usual.examples * on_examples, usual.most_passes * len(log))
+    examples *= min(1, training.epochs / USUAL_EPOCHS)
     batch_size = int(np.clip(examples / LEAST_STEPS, LEAST_BATCH, usual.batch_size))
     return replace(usual, dim=min(usual.dim, training.dim), examples=round(examples), batch_size=batch_size)
 

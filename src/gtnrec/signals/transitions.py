@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.signals.base import Inputs, ItemToItem, Validation, Weighting
 from gtnrec.signals.paths import walks
@@ -15,6 +16,7 @@ POWERS = -0.8, -0.3, 0.7
 WINDOW = 10  # steps
 LINKS = 60  # kept for each item
 MOST_EVENTS = 3_000_000  # the newest are counted, which bounds the memory
+BYTES_A_DISTANCE = 35  # for each of those events
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,10 @@ class Transitions(ItemToItem):
 
     def rebuild(self, inputs: Inputs) -> Self:
         return replace(self, table=transitions(inputs, self.distances))
+
+    @classmethod
+    def peak_bytes(cls, log: Interactions, effort: str) -> float:
+        return 0 if log.time is None else BYTES_A_DISTANCE * len(cls.distances) * min(len(log), MOST_EVENTS)
 
     def reason(self, term: str) -> str:
         return "transitions"
