@@ -67,9 +67,9 @@ EFFORTS = {
         steps=12,
         cleans=False,
     ),
-    "normal": Effort(AUTO, validation_users=5000, next_cases=16_000, rounds=1, steps=45, lengthens=True),
+    "normal": Effort(AUTO, validation_users=8000, next_cases=14_000, rounds=1, steps=45, lengthens=True),
     "high": Effort(
-        replace(AUTO, dim=512, epochs=48, negatives=640, lr=0.07, final_lr=0.1, weight_decay=1.0),
+        replace(AUTO, dim=512, epochs=60, negatives=896, lr=0.06, final_lr=0.05, weight_decay=1.0),
         validation_users=12_000,
         next_cases=20_000,
         rounds=2,
