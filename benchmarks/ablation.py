@@ -7,6 +7,7 @@ from common import files, parser, report, tuned_signals, validation_recall
 from gtnrec.fitting.validation import hold_out
 from gtnrec.io.logs.read import read_log
 from gtnrec.ranking.mix import Mix
+from gtnrec.signals.weighting import WHOLE_ONLY
 
 WITHOUT = {
     "all": (),
@@ -34,7 +35,9 @@ def main():
             if len(rest) < len(signals) or not names:
                 row[case] = validation_recall(inputs, holdout, rest)
         if holdout.kind != "random":
-            rest = [replace(each, half_life=None) if "recent" in each.terms else each for each in signals]
+            rest = [
+                replace(each, weighting=WHOLE_ONLY) if "recent" in each.terms else each for each in signals
+            ]
             row["no_recency"] = validation_recall(inputs, holdout, rest)
         inputs, signals, _ = tuned_signals(holdout, layers=0)
         report(data=name, split=holdout.kind, **row, no_filter=validation_recall(inputs, holdout, signals))

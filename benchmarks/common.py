@@ -129,7 +129,7 @@ def tuned_signals(holdout, **training):
     from gtnrec.fitting.validation import Validator
     from gtnrec.models.specs import MODELS
     from gtnrec.models.training.trainer import Trainer
-    from gtnrec.signals.base import Inputs
+    from gtnrec.signals.inputs import Inputs
     from gtnrec.signals.vectors import InnerProduct
 
     settings = replace(defaults.starting_settings(holdout.train, defaults.EFFORTS["normal"]), **training)

@@ -13,7 +13,7 @@ from gtnrec.io.logs.read import read_log
 from gtnrec.models import specs
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.ranking.mix import Mix
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 from gtnrec.state.model_state import FitSettings
 
 MODELS = {

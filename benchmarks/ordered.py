@@ -1,6 +1,7 @@
 """The default on logs with an order: its accuracy and time, what each signal adds, and SASRec beside it."""
 
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import auto
 from gtnrec.fitting.compile import Built
 from gtnrec.io.logs.read import read_log
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 
 
 class Task(NamedTuple):
@@ -72,8 +73,10 @@ def whole_fits(given):
 
 def beside_sasrec(model, folder, took, python, lists):
     line = [python, Path(__file__).with_name("sasrec.py"), folder]
-    epoch = json.loads(subprocess.check_output(line, stderr=subprocess.DEVNULL))["seconds"]
-    test = read_log(folder / "test.csv")[0]
+    # Keeping freed memory is its best case: page faults would double its time.
+    environment = os.environ | {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(8 << 30)}
+    epoch = json.loads(subprocess.check_output(line, stderr=subprocess.DEVNULL, env=environment))["seconds"]
+    test = read_log(folder / "test.csv", known=model.log)[0]
     table = pd.read_csv(lists).pivot(index="user_id", columns="rank", values="item_id").loc[test.users.ids]
     items = model.log.items.rows(table.to_numpy().ravel().tolist()).reshape(table.shape)
     found = Holdout.of(model.log, test).score([(slice(None), items)], table.shape[1]).means()

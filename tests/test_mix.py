@@ -13,7 +13,7 @@ from gtnrec.fitting.report import signal_shares
 from gtnrec.kernels.cpu.merit import smooth_merit
 from gtnrec.ranking.mix import Mix
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 
 
 @pytest.fixture(scope="module")

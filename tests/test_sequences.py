@@ -16,7 +16,7 @@ from gtnrec.core.rows import Rows
 from gtnrec.io.logs.read import read_log
 from gtnrec.models.training.next_item import WINDOW, _Windows, softmax_gradients
 from gtnrec.signals import transitions
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 
 
 def random_events(seed, rows=120):

@@ -10,7 +10,8 @@ from gtnrec.models.recipes import SOFTMAX
 from gtnrec.models.specs import MODELS, ModelSpec
 from gtnrec.nn import LightConv
 from gtnrec.signals import SIGNALS
-from gtnrec.signals.base import WHOLE, SparseSignal
+from gtnrec.signals.base import SparseSignal
+from gtnrec.signals.weighting import WHOLE
 
 
 @dataclass(frozen=True, eq=False)

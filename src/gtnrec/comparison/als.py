@@ -11,7 +11,7 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.fitting.compile import Built
 from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.ranking.mix import Mix
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.vectors import InnerProduct
 from gtnrec.state.model_state import FitSettings, ModelState
 

@@ -20,7 +20,8 @@ from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.settings import FitOptions
 from gtnrec.signals import SIGNALS
-from gtnrec.signals.base import Inputs, Signal, Validation
+from gtnrec.signals.base import Signal
+from gtnrec.signals.inputs import Inputs, Validation
 
 
 def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:

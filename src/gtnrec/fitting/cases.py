@@ -10,7 +10,7 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.validation import Validator, is_enough
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 
 MOST_GIVEN = 6  # of a step's items, as the cart
 MOST_CASES_A_USER = 10

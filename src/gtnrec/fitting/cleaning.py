@@ -16,8 +16,8 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.validation import Validator
 from gtnrec.signals import ease
-from gtnrec.signals.base import WHOLE_ONLY
 from gtnrec.signals.paths import RP3_BETA, Paths, paths
+from gtnrec.signals.weighting import WHOLE_ONLY
 
 LEAST_TRUST = 1e-4  # above 0, so that no user is left without a history
 # With a smaller share of suspect edges than this, cleaning could gain less than validation can see.

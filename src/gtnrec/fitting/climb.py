@@ -20,8 +20,9 @@ from gtnrec.fitting.defaults import K
 from gtnrec.kernels.cpu.merit import smooth_merit
 from gtnrec.ranking.mix import Mix
 from gtnrec.signals import SIGNALS
-from gtnrec.signals.base import WHOLE, DenseSignal, SparseSignal
+from gtnrec.signals.base import DenseSignal, SparseSignal
 from gtnrec.signals.vectors import Vectors
+from gtnrec.signals.weighting import WHOLE
 
 CANDIDATES_AT_ONCE = 1 << 14  # whose terms stay in cache between their scores and their gradient
 SHARPNESS, SHARPNESS_UNIT = 1.5, 0.2  # of the softmax at the start, for scores in standard deviations

@@ -11,7 +11,7 @@ from gtnrec.models.recipes import Training
 from gtnrec.models.specs import MODELS
 from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.repeats import with_repeats
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 from gtnrec.state.model_state import FitSettings, ModelState
 from gtnrec.version import __version__
 

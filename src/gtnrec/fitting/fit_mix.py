@@ -21,9 +21,11 @@ from gtnrec.fitting.validation import Validator
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.ranking.repeats import with_repeats
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, ItemSignal, OwnSignal, Signal, SparseSignal, Terms
+from gtnrec.signals.base import DenseSignal, ItemSignal, OwnSignal, Signal, SparseSignal, Terms
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.popularity import Norm, Popularity
 from gtnrec.signals.vectors import Vectors
+from gtnrec.signals.weighting import WHOLE
 
 LEAN_USERS = 1000
 SAMPLE_USERS = 200  # on whose lists a signal's scale is measured
@@ -41,9 +43,7 @@ def safe_mix(signals: Signals, inputs: Inputs, is_next: bool = False) -> tuple[M
             scales[signal.name] = _scale(signal, sample, len(inputs.log.items))
             kind = 0 if isinstance(signal, DenseSignal) else 1
             powers[signal.name] = {each.terms[0]: each.safe_powers[kind] for each in by_item}
-        weight = (
-            signal.safe_next_weight if is_next and signal.safe_next_weight is not None else signal.safe_weight
-        )
+        weight = signal.safe_weight + (signal.safe_next_weight if is_next else 0)
         if weight:
             weights[signal.name] = {signal.terms[0]: weight * scales.get(signal.name, 1.0)}
     return Mix(weights, powers, float(history.activity[active].mean())), scales
@@ -76,10 +76,8 @@ def fit_repeats(mix: Mix, signals: Signals, inputs: Inputs, validator: Validator
     Its other weights stay, so an unseen item has one score whether seen ones are listed or not.
     """
     own, history = [signal for signal in signals if isinstance(signal, OwnSignal)], validator.history
-    safe, sides = (
-        with_repeats(mix, signals, inputs.history, len(inputs.log.items)),
-        user_sides(signals, history),
-    )
+    safe = with_repeats(mix, signals, inputs.history, len(inputs.log.items))
+    sides = user_sides(signals, history)
     every_side = sides | {signal.name: signal.user_side(history) for signal in own}
 
     def climbed(items: Rows) -> Mix:

@@ -8,7 +8,7 @@ from gtnrec.fitting.fit_mix import fit_mix, fit_repeats, lean_to_norms
 from gtnrec.fitting.report import validation_scores
 from gtnrec.fitting.validation import Validator, is_enough
 from gtnrec.ranking.mix import Mix, Signals
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.repurchase import Repurchase
 
 

@@ -9,7 +9,8 @@ from gtnrec.models.training.trainer import Trainer
 from gtnrec.ranking.mix import Mix
 from gtnrec.settings import FitOptions
 from gtnrec.signals import SIGNALS
-from gtnrec.signals.base import Inputs, Signal
+from gtnrec.signals.base import Signal
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.repeats import Repeats
 
 

@@ -12,7 +12,7 @@ from gtnrec.fitting.compile import Built
 from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
-from gtnrec.signals.base import Inputs
+from gtnrec.signals.inputs import Inputs
 from gtnrec.state.model_state import ModelState
 
 # Steps over the whole log start at a high rate. Chosen on validation splits of Gowalla and Online Retail.

@@ -14,7 +14,8 @@ from gtnrec.fitting.defaults import K
 from gtnrec.fitting.validation import Validator
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import Inputs, ItemSignal
+from gtnrec.signals.base import ItemSignal
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.popularity import UserCount
 
 SAMPLE_USERS = 256

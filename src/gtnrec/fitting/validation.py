@@ -14,7 +14,8 @@ from gtnrec.fitting.defaults import K
 from gtnrec.ranking.gpu_lists import top_k_on
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.ranking.scorer import hiding
-from gtnrec.signals.base import Signal, Terms, Validation
+from gtnrec.signals.base import Signal, Terms
+from gtnrec.signals.inputs import Validation
 
 
 def hold_out(

@@ -7,9 +7,9 @@ import numpy as np
 from gtnrec.core.arrays import thinned
 from gtnrec.core.history import History
 from gtnrec.ranking.mix import Mix, Signals
-from gtnrec.signals.base import WHOLE
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.repurchase import Repurchase
+from gtnrec.signals.weighting import WHOLE
 
 # In a log of nothing but repeats, a recent one would be worth this many times the drop along a list.
 # Chosen on a validation split of Online Retail.

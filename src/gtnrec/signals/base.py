@@ -9,21 +9,16 @@ arrays, of the types below. Those are all that a model file keeps of it. Once bu
 A signal has one or more named terms that share its item side, and the mix has a weight for each.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 
-from gtnrec.core.history import CART, History
+from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.core.vocabulary import Vocabulary
-from gtnrec.evaluation.holdout import Holdout
-
-if TYPE_CHECKING:
-    from gtnrec.models.training.trainer import Embeddings, Trainer
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import WHOLE, Weighting
 
 # The types of a signal's arrays. Each says what its leading axes run over.
 ByItem = Annotated[np.ndarray, ("items",)]
@@ -32,61 +27,6 @@ ItemByItem = Annotated[Rows, ("items", "items")]
 OtherArray = Annotated[np.ndarray, ()]
 
 Terms = dict[str, np.ndarray]
-WHOLE, RECENT = "whole", "recent"  # the usual terms: of a user's whole history, and of its newest part
-HALF_LIVES_OF_RECENCY = 8  # in a log's span; chosen on validation splits of Online Retail and MovieLens
-LEAST_STEPS = 1000  # that follow another, for a log to teach anything about order
-LONGEST_USUAL_STEP = 3  # events. A log whose usual step is longer is one of orders
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """What signals are built from."""
-
-    log: Interactions  # every pair, for what is popular
-    trusted: Interactions  # what cleaning left of it, for what is similar
-    history: History  # of every user
-    effort: str = "normal"
-    trust: np.ndarray | None = None  # (pairs,) each one's reliability, if the log was cleaned
-    embeddings: "Embeddings | None" = None
-    folded_in: np.ndarray | None = None  # (users,) whose vector is to come from their history alone
-    trainer: "Trainer | None" = None  # that trained the embeddings
-
-    @staticmethod
-    def of(log: Interactions, trust: np.ndarray | None = None, effort: str = "normal") -> "Inputs":
-        return Inputs(log, log.trusting(trust), History.of_log(log, trust), effort, trust)
-
-    @cached_property
-    def trusted_history(self) -> History:
-        return self.history if self.trust is None else History.of_log(self.trusted, span=self.history.span)
-
-    @cached_property
-    def occasions(self) -> Interactions:
-        """The trusted log with its orders, sessions or steps as the users."""
-        rows = self.trusted_history.occasions
-        return Interactions(Vocabulary(np.arange(rows.n_rows)), self.log.items, rows.owners(), rows.column)
-
-    @cached_property
-    def has_order(self) -> bool:
-        """Whether enough of the users' steps follow another."""
-        if not self.history.duration:
-            return False
-        steps = self.trusted_history.sequence.step[-1] + 1
-        return bool(steps - self.trusted.active_shape[0] >= LEAST_STEPS)
-
-    @cached_property
-    def is_sequential(self) -> bool:
-        """Whether users mostly take items one after another, and not many at a time."""
-        return self.has_order and bool(
-            np.median(np.bincount(self.trusted_history.sequence.step)) <= LONGEST_USUAL_STEP
-        )
-
-
-class Validation(NamedTuple):
-    """What signals are tuned on."""
-
-    holdout: Holdout
-    merit: Callable[["Signal"], float]  # how well one signal alone ranks the held-out pairs
-    later: Interactions | None = None  # all that is held out for the mix of what comes next
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +38,7 @@ class Signal:
     # Its first term's weight where validation says nothing. For a dense or a sparse signal that is in units
     # in which its best scores are 1.
     safe_weight: ClassVar[float] = 0.0
-    safe_next_weight: ClassVar[float | None] = None  # the same in the mix of what comes next, if it differs
+    safe_next_weight: ClassVar[float] = 0.0  # is added to that in the mix of what comes next
     needs_a_future: ClassVar[bool] = False  # whether only a cut in time can tell its weights
 
     @classmethod
@@ -253,43 +193,6 @@ class OwnSignal(PersonalSignal):
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
         return side * (history.pairs.column == item), 0.0
-
-
-@dataclass(frozen=True)
-class Weighting:
-    """The ways in which a signal weighs the pairs of a history. Each is one of its terms."""
-
-    terms: tuple[str, ...] = (WHOLE,)
-    half_life: float | None = None  # of RECENT, in microseconds
-
-    @staticmethod
-    def for_log(inputs: Inputs, validation: Validation | None) -> "Weighting":
-        """Every way that the log has a use for, and that validation can judge."""
-        terms, half_life = [WHOLE], None
-        if validation is not None and validation.holdout.kind != "random" and inputs.history.duration:
-            terms, half_life = [WHOLE, RECENT], inputs.history.duration / HALF_LIVES_OF_RECENCY
-        if validation is not None and validation.later is not None:
-            terms += ["last", "near"] if inputs.has_order else []
-            terms += [CART] if inputs.trusted_history.has_carts else []
-        return Weighting(tuple(terms), half_life)
-
-    @staticmethod
-    def of_json(value: dict[str, Any]) -> "Weighting":
-        return Weighting(tuple(value["terms"]), value["half_life"])
-
-    def as_json(self) -> dict[str, Any]:
-        return {"terms": list(self.terms), "half_life": self.half_life}
-
-    def pairs(self, history: History, term: str) -> Rows:
-        if term == WHOLE:
-            return history.pairs
-        if term == RECENT:
-            assert self.half_life is not None
-            return history.recent_pairs(self.half_life)
-        return history.pairs.with_values(history.pairs.value * history.by_order[term])
-
-
-WHOLE_ONLY = Weighting()
 
 
 @dataclass(frozen=True, eq=False)

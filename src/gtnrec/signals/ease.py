@@ -13,7 +13,9 @@ from gtnrec.core.arrays import slices
 from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.signals.base import WHOLE, WHOLE_ONLY, Inputs, ItemToItem, Terms, Validation, Weighting
+from gtnrec.signals.base import ItemToItem, Terms
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import WHOLE, WHOLE_ONLY, Weighting
 
 # The side of the largest matrix that is inverted. The last takes 0.9 GB, several times over.
 SIDES, PLAIN_SIDE = {"quick": 1000, "normal": 4000, "high": 10_000}, 15_000

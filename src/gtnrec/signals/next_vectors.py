@@ -11,7 +11,9 @@ from gtnrec.core.history import DECAYS, History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.models.next_item import Encoder, NextTraining
-from gtnrec.signals.base import WHOLE, DenseSignal, Inputs, OtherArray, Terms, Validation
+from gtnrec.signals.base import DenseSignal, OtherArray, Terms
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import WHOLE
 
 USUAL = NextTraining()
 # With so many events an item, the gated layer has something to learn, and earns more than wide vectors do.

@@ -7,7 +7,9 @@ import numpy as np
 
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.signals.base import Inputs, ItemToItem, Validation, Weighting
+from gtnrec.signals.base import ItemToItem
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import Weighting
 
 LINKS = {"quick": 120, "normal": 120, "high": 300}  # kept for each item
 # A user's paths run through about this many of their items at most, which keeps the cost linear in the log.

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from gtnrec.core.arrays import centred, norms
-from gtnrec.signals.base import Inputs, ItemSignal, Validation
+from gtnrec.signals.base import ItemSignal
+from gtnrec.signals.inputs import Inputs, Validation
 
 
 @dataclass(frozen=True, eq=False)

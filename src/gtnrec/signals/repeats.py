@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 
 from gtnrec.core.history import History
-from gtnrec.signals.base import WHOLE, Inputs, OwnSignal, Terms, Validation
+from gtnrec.signals.base import OwnSignal, Terms
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import WHOLE
 
 
 @dataclass(frozen=True, eq=False)

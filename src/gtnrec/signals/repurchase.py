@@ -7,7 +7,8 @@ import numpy as np
 
 from gtnrec.core.arrays import centred, run_starts
 from gtnrec.core.history import CART, DECAYS, History
-from gtnrec.signals.base import ByItem, Inputs, OwnSignal, Terms, Validation
+from gtnrec.signals.base import ByItem, OwnSignal, Terms
+from gtnrec.signals.inputs import Inputs, Validation
 
 PRIOR = 10.0  # an item's or a user's habit starts from this many imagined events at the log's own
 SOON = 1 / 256  # of a log's span: times far below this are alike

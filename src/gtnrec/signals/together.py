@@ -6,7 +6,9 @@ from typing import Self
 from gtnrec.core.history import CART
 from gtnrec.core.rows import Rows
 from gtnrec.signals import ease, paths
-from gtnrec.signals.base import Inputs, ItemToItem, Validation, Weighting
+from gtnrec.signals.base import ItemToItem
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,10 @@ import numpy as np
 
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
-from gtnrec.signals.base import Inputs, ItemToItem, Validation, Weighting
+from gtnrec.signals.base import ItemToItem
+from gtnrec.signals.inputs import Inputs, Validation
 from gtnrec.signals.paths import walks
+from gtnrec.signals.weighting import Weighting
 
 # The powers of the degrees of the first and the second item, and then that of the count.
 # Chosen on validation splits of Beauty, MovieLens 1M, Diginetica and Yoochoose.

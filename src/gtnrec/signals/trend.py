@@ -9,7 +9,8 @@ from gtnrec.core.arrays import centred
 from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
-from gtnrec.signals.base import Inputs, ItemSignal, Terms, Validation
+from gtnrec.signals.base import ItemSignal, Terms
+from gtnrec.signals.inputs import Inputs, Validation
 
 PRIOR = 1.0  # an item's trend starts from this many imagined events at the average rate
 TUNING_USERS = 8000

@@ -10,17 +10,9 @@ from gtnrec.core.arrays import TINY, norms, slices, thinned, unit
 from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
 from gtnrec.models.recipes import Training
-from gtnrec.signals.base import (
-    WHOLE,
-    WHOLE_ONLY,
-    ByUser,
-    DenseSignal,
-    Inputs,
-    OtherArray,
-    Terms,
-    Validation,
-    Weighting,
-)
+from gtnrec.signals.base import ByUser, DenseSignal, OtherArray, Terms
+from gtnrec.signals.inputs import Inputs, Validation
+from gtnrec.signals.weighting import WHOLE, WHOLE_ONLY, Weighting
 
 LINEAR_MAP_USERS = 20_000  # the linear map is fitted to this many at most
 # Chosen on validation splits of Gowalla and Online Retail.

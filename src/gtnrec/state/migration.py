@@ -19,13 +19,15 @@ from gtnrec.io.logs.weights import parse_event_weights
 from gtnrec.models.recipes import Training
 from gtnrec.ranking.mix import ACTIVITY, Mix, UserSide
 from gtnrec.ranking.repeats import with_repeats
-from gtnrec.signals.base import RECENT, WHOLE, WHOLE_ONLY, Inputs, Signal, Weighting
+from gtnrec.signals.base import Signal
 from gtnrec.signals.ease import PLAIN_SIDE, Ease, PlainEase
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.paths import RP3_BETA, Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.trend import Trend
 from gtnrec.signals.vectors import InnerProduct, Vectors
+from gtnrec.signals.weighting import RECENT, WHOLE, WHOLE_ONLY, Weighting
 from gtnrec.state.layout import Arrays, unpack_log, unpack_rows
 from gtnrec.state.model_state import FitSettings, ModelState
 
