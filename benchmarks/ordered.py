@@ -77,7 +77,10 @@ def beside_sasrec(model, folder, took, python, lists):
     environment = os.environ | {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(8 << 30)}
     epoch = json.loads(subprocess.check_output(line, stderr=subprocess.DEVNULL, env=environment))["seconds"]
     test = read_log(folder / "test.csv", known=model.log)[0]
-    table = pd.read_csv(lists).pivot(index="user_id", columns="rank", values="item_id").loc[test.users.ids]
+    table = pd.read_csv(lists, dtype={"user_id": str}).pivot(
+        index="user_id", columns="rank", values="item_id"
+    )
+    table = table.loc[test.users.ids.astype(str)]
     items = model.log.items.rows(table.to_numpy().ravel().tolist()).reshape(table.shape)
     found = Holdout.of(model.log, test).score([(slice(None), items)], table.shape[1]).means()
     scores = {name: found[name] for name in METRICS}
@@ -109,17 +112,19 @@ def ablation(folder):
     report(data=folder.name, run="no filter", **accuracy(fit(log, layers=0), folder))
 
 
-def shuffled_ties(folder, days):
-    """`days` has user_id, item_id and day. Each user's events of one day are put in a random order."""
-    parts = (
-        pd.read_csv(folder / f"{name}.csv")[["user_id", "item_id"]] for name in ("train", "baskets", "test")
-    )
-    events = pd.concat(parts).merge(pd.read_csv(days), validate="one_to_one")
-    events = (
-        events.sample(frac=1, random_state=0)
-        .sort_values(["user_id", "day"], kind="stable")
-        .drop(columns="day")
-    )
+def shuffled_ties(folder, codes):
+    """The files keep no days, and sort a day's events by code. So each run of rising codes is shuffled.
+
+    `codes` has item_id and code. The runs hold every tie, and also half of the neighbours that are not tied.
+    """
+    names = "train", "baskets", "test"
+    events = pd.concat(pd.read_csv(folder / f"{name}.csv")[["user_id", "item_id"]] for name in names)
+    events = events.sort_values("user_id", kind="stable", ignore_index=True)
+    code = events["item_id"].map(pd.read_csv(codes, index_col="item_id", dtype={"code": str})["code"].rank())
+    rises = (code.diff() > 0) & (events["user_id"].diff() == 0)
+    report(data=folder.name, run="rising codes", share=rises.sum() / events["user_id"].duplicated().sum())
+    events = events.assign(run=(~rises).cumsum()).sample(frac=1, random_state=0)
+    events = events.sort_values("run", kind="stable").drop(columns="run")
     back = events.groupby("user_id").cumcount(ascending=False)
     model = gtnrec.fit(events.assign(timestamp=back.max() - back)[back > 1], quiet=True)
     found = model.evaluate(events[back == 0], 10, baskets=events[back == 1])
@@ -131,10 +136,10 @@ def main():
     arguments.add_argument("--sets", nargs="+", choices=TASKS, default=list(TASKS))
     arguments.add_argument("--ablation", action="store_true")
     arguments.add_argument("--sasrec", nargs=2, metavar=("PYTHON", "LISTS"), help="see sasrec.py")
-    arguments.add_argument("--beauty-days", type=Path, help="score Beauty with each day's events shuffled")
+    arguments.add_argument("--beauty-codes", type=Path, help="score Beauty with its tied events shuffled")
     given = arguments.parse_args()
-    if given.beauty_days:
-        shuffled_ties(given.data / "beauty", given.beauty_days)
+    if given.beauty_codes:
+        shuffled_ties(given.data / "beauty", given.beauty_codes)
     elif given.ablation:
         for name in given.sets:
             ablation(given.data / name)

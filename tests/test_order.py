@@ -9,6 +9,9 @@ import pytest
 from logs import SEED, TINY, assert_same_lists, frame, pairs
 
 import gtnrec
+from gtnrec.fitting.cases import next_cases
+from gtnrec.fitting.validation import hold_out
+from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.next_vectors import NextVectors
 
 pytestmark = pytest.mark.statistical
@@ -214,3 +217,18 @@ def test_the_command_takes_each_new_option(walker, grocer, run):
     assert row.startswith("3,milk")
     GROCERIES[GROCERIES["item_id"].str.startswith("milk")].to_csv("milk.csv", index=False)
     assert '"recall": 1.0' in run("evaluate g.gtn milk.csv --only-seen --json").out
+
+
+def test_validation_replays_a_session_as_a_request_would_give_it(walker):
+    holdout = hold_out(walker.log, SEED, needs_later=True)
+    cases = next_cases(holdout, Inputs.of(holdout.train), 50, SEED, "cpu")
+    ids, clicks = walker.log.items.ids, cases.history.in_order()
+    new_sessions = np.flatnonzero(holdout.train.user_degree[cases.holdout.users] == 0)
+    assert clicks.lengths()[new_sessions].max() > 1
+    for case in new_sessions:
+        basket, wanted = ids[clicks.row(case)].tolist(), ids[cases.holdout.wanted.row(case)].tolist()
+        session = WALKS["item_id"][WALKS["user_id"] == walker.users[cases.holdout.users[case]]].tolist()
+        assert basket + wanted == session[: len(basket) + 1]
+        replayed, asked = cases.history.select(np.array([case])), walker.request(basket=basket).baskets
+        for way, weights in asked.by_order.items():
+            np.testing.assert_array_equal(replayed.by_order[way], weights, way)

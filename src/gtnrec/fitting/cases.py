@@ -37,7 +37,8 @@ def next_cases(holdout: Holdout, inputs: Inputs, most_cases: int, seed: int, dev
     most_given = np.minimum(ends - starts - 1, MOST_GIVEN)
     cuts = starts + random.integers(np.minimum(least_given, most_given), most_given + 1)
     user = sequence.user[starts]
-    if later.order is not None or not inputs.is_sequential:  # no basket comes before an order or a session
+    has_occasions = later.order is not None or not inputs.is_sequential
+    if has_occasions:  # no basket comes before an order or a session
         has_basket = (cuts > first) & (sequence.occasion[cuts - 1] == sequence.occasion[cuts])
     else:
         has_basket = (cuts > first) | (holdout.train.user_degree[user] > 0)
@@ -51,7 +52,9 @@ def next_cases(holdout: Holdout, inputs: Inputs, most_cases: int, seed: int, dev
     baskets = Rows(indptr, sequence.item[given], np.ones(len(given), np.float32))
     # As in a request, the items of the step that is cut come one after another.
     place = 1 + sequence.step[given] + np.maximum(given - starts[baskets.owners()], 0)
-    history = History.of_baskets(baskets, inputs.history.span, place, BASKET + sequence.occasion[given])
+    # A request's basket is one cart. So is this one, unless the log tells its earlier orders apart.
+    order = BASKET + sequence.occasion[given] if has_occasions else None
+    history = History.of_baskets(baskets, inputs.history.span, place, order)
     is_guest = (cuts > first) & (random.random(len(user)) < GUEST_SHARE)
     history = inputs.history.select(np.where(is_guest, GUEST, user)).with_baskets(history)
 
