@@ -142,7 +142,7 @@ def check_parts_add_up(model):
 
 def test_every_signal_has_its_parts(timed):
     check_parts_add_up(timed)
-    item = timed.recommend(["C0100"], k=1, include_seen=True)["item_id"][0]
+    item = timed.recommend(["C0100"], k=1, only_seen=True)["item_id"][0]
     parts = timed.explain("C0100", item)
     assert set(parts["signal"]) == {"vectors", "item_to_item", "recency", "repeat", "trend", "popularity"}
     own = timed.log.items.ids[timed.log.edges.row(timed.log.users.rows(["C0100"])[0])]

@@ -81,13 +81,29 @@ def test_a_table_of_baskets_is_in_the_order_of_its_rows_or_of_its_times(walker):
     expected = walker.recommend([user], basket=basket)
     table = pd.DataFrame({"user_id": user, "item_id": basket})
     pd.testing.assert_frame_equal(walker.recommend(baskets=table), expected)
-    timed = table.assign(timestamp=WALKS["timestamp"].max() + np.arange(4))[::-1]
+    timed = table.assign(timestamp=WALKS["timestamp"].max() + np.arange(1, 5))[::-1]
     pd.testing.assert_frame_equal(walker.recommend(baskets=timed), expected)
     assert walker.recommend(baskets=table[::-1])["item_id"].tolist() != expected["item_id"].tolist()
 
 
+def test_a_guests_history_from_the_logs_own_time_scores_as_a_stored_user_does(grocer):
+    own = GROCERIES[GROCERIES["user_id"] == 7].assign(user_id="guest")
+    expected = grocer.recommend([7], include_seen=True)["score"]
+    for table in (own, own.drop(columns="order_id")):
+        np.testing.assert_allclose(
+            grocer.recommend(baskets=table, include_seen=True)["score"], expected, rtol=1e-4
+        )
+
+    fresh = own[:1].assign(user_id="other", timestamp=GROCERIES["timestamp"].max() + 60)
+    both = grocer.recommend(["guest", "other"], baskets=pd.concat([own, fresh]), include_seen=True)
+    as_basket = grocer.recommend(basket=fresh["item_id"], include_seen=True)["score"]
+    np.testing.assert_allclose(both["score"], [*expected, *as_basket], rtol=1e-4)
+
+
 def test_a_set_has_no_order(walker):
-    tied = pd.DataFrame({"user_id": "guest", "item_id": [3, 41, 70], "timestamp": WALKS["timestamp"].max()})
+    tied = pd.DataFrame(
+        {"user_id": "guest", "item_id": [3, 41, 70], "timestamp": WALKS["timestamp"].max() + 1}
+    )
     np.testing.assert_allclose(
         walker.recommend(basket={70, 3, 41})["score"], walker.recommend(baskets=tied)["score"]
     )

@@ -52,15 +52,15 @@ class Ranker:
         if request.only_seen:
             rules = rules.among(self.history_of(request).pairs, len(self.log.items))
         is_cold = self.is_cold(request)
-        if not np.count_nonzero(is_cold) and (request.baskets is None or request.has_basket().all()):
+        if not np.count_nonzero(is_cold) and (request.baskets is None or request.wants_next().all()):
             return self._personal_lists(request, rules)
-        has_basket = request.has_basket()
+        wants_next = request.wants_next()
         lists = Lists.blank(len(request), min(request.k, len(self.log.items)))
         if len(cold := np.flatnonzero(is_cold)):
             lists.items[cold], lists.scores[cold] = _same_for_all(
                 fallback, len(cold), request.k, rules.select(cold)
             )
-        for rows in map(np.flatnonzero, (has_basket, ~has_basket & ~is_cold)):
+        for rows in map(np.flatnonzero, (wants_next, ~wants_next & ~is_cold)):
             if len(rows):
                 lists.items[rows], lists.scores[rows] = self._personal_lists(
                     request.select(rows), rules.select(rows)
@@ -94,13 +94,13 @@ class Ranker:
         return history.with_baskets(baskets)
 
     def mix_for(self, request: Request) -> Mix:
-        """For a request in which all users have a basket, or none."""
-        if self.next_mix is None or request.baskets is None or not request.has_basket().any():
+        """For a request in which all users want what comes next, or none."""
+        if self.next_mix is None or request.baskets is None or not request.wants_next().any():
             return self.mix
         return self.next_mix
 
     def queries(self, request: Request) -> Queries:
-        """The users' side of the score. No user may be cold, and all must have a basket or none."""
+        """The users' side of the score. No user may be cold, and all must take one mix."""
         users, has_baskets = request.users.rows, request.baskets is not None and request.has_basket().any()
         if not has_baskets and not request.include_seen:
             return self.stored_users.select(users).with_own(hiding(self.history.pairs.select(users)))

@@ -93,6 +93,16 @@ class Request:
             has_basket[:] = self.baskets.pairs.lengths() > 0
         return has_basket
 
+    def wants_next(self) -> np.ndarray:
+        """Whether each user's basket was just taken, and is not a history of the past: (users,)."""
+        wants_next = self.has_basket()
+        if self.baskets is not None and not self.baskets.place.all():
+            sequence = self.baskets.sequence
+            wants_next &= (
+                np.bincount(sequence.user, self.baskets.place[sequence.event], len(self.baskets)) > 0
+            )
+        return wants_next
+
     def all_rules(self, rejections: Filter | None = None) -> Rules:
         """What its filters and its rules leave, less the items that each user rejected."""
         rules = self.rules
