@@ -196,7 +196,9 @@ def test_reasons_add_up_to_the_score(request, name, user, basket, reason):
 
 
 def test_an_update_learns_the_order_of_new_items(walker):
-    updated = gtnrec.update(walker, walks(first_item=-ITEMS, start=START + 10**6), quiet=True)
+    # The old items go on selling, as trend would otherwise put them behind the new ones.
+    old, new = walks(700, start=START + 10**6), walks(700, first_item=-ITEMS, start=START + 10**6 + 1000)
+    updated = gtnrec.update(walker, pd.concat([old, new]), quiet=True)
     here = np.arange(ITEMS)
     for first in (0, -ITEMS):
         assert np.mean(first_items(updated, first + here[:, None]) == first + (here + 1) % ITEMS) > 0.85

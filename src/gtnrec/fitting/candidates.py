@@ -54,9 +54,6 @@ class Candidates:
         )
 
         by_item = [each for each in signals if isinstance(each, ItemSignal)]
-        self.least_deviations = np.array(
-            [*(each.least_deviation for each in by_item for _ in each.terms), 0.1]
-        )
         self.parameters = [
             Parameter(each.name, term) for each in (*personal, *by_item) for term in each.terms
         ]

@@ -110,14 +110,14 @@ def _blocks(candidates: Candidates, wanted: Rows) -> list[_Block]:
 def _units(candidates: Candidates, of_scores: float) -> np.ndarray:
     """For each parameter, a step that changes the order of the candidates about as much as any other's."""
     of_terms = np.array([candidates.deviation(each) for each in candidates.values])
-    of_features = [candidates.deviation(each) for each in candidates.features]
-    of_terms = np.append(of_terms, np.maximum(of_features, candidates.least_deviations)[:-1])
+    of_features = [candidates.deviation(each) for each in candidates.features[:-1]]
+    of_terms = np.append(of_terms, np.maximum(of_features, defaults.LEAST_DEVIATION))
     weights = of_scores / np.where(of_terms > 1e-9, of_terms, np.inf)
     weights *= [
         defaults.WEIGHT_UNIT if _is_evidence(each) else defaults.BIAS_UNIT
         for each in candidates.parameters[: len(weights)]
     ]
-    powers = defaults.POWER_UNIT / np.maximum(candidates.features.std(1), candidates.least_deviations)
+    powers = defaults.POWER_UNIT / np.maximum(candidates.features.std(1), defaults.LEAST_DEVIATION)
     return np.maximum(np.concatenate([weights, np.tile(powers, len(candidates.owner))]), 1e-9)
 
 

@@ -26,6 +26,9 @@ POWER_UNIT = 0.12  # a unit of a power scales a signal by this much for each sta
 SHRINKAGE, SHRINKAGE_AHEAD = 0.5, 3.0
 LIKELIHOOD = 0.04  # its weight beside the metric
 MOST_UNITS = 10
+# An item signal is taken to vary at least this much. Else a log in which it hardly does would give it a large
+# weight by chance, and an update with new products would then upset every list.
+LEAST_DEVIATION = 0.5
 LEAST_VECTOR_WEIGHT = 1e-3  # so that the trained vectors can still be exported and compared
 # After a random split the mix moves at most this far towards the plain inner product; see `lean_to_norms`.
 # Chosen on splits that hold out the end of each user's line in Gowalla and Yelp2018.

@@ -64,7 +64,8 @@ def fit_mix(
         return climb(candidates, validator.holdout.wanted, safe, shrinkage, effort.steps)
 
     starts = [safe, *(baselines[-1:] if is_next else baselines)]
-    mix, lists = _best(signals, validator, sides, starts, climbed, effort.rounds)
+    # Trend lifts items from far outside the first candidates, so looking ahead takes a further round.
+    mix, lists = _best(signals, validator, sides, starts, climbed, effort.rounds + looks_ahead)
     weights = {name: terms for name, terms in mix.weights.items() if any(terms.values())}
     kept_alive = {Vectors.name: {WHOLE: defaults.LEAST_VECTOR_WEIGHT}}
     return Mix(kept_alive | weights, mix.powers, safe.usual_activity), lists

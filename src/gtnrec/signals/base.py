@@ -119,9 +119,6 @@ class ItemSignal(Signal):
 
     # Its first term's power on the dense and on the sparse signals, where validation says nothing.
     safe_powers: ClassVar[tuple[float, float]] = 0.0, 0.0
-    # Its values are taken to vary at least this much. Else a log in which they hardly do would give them a
-    # large weight by chance, and an update with a new product would then upset every list.
-    least_deviation: ClassVar[float] = 0.5
 
     values: ByItem
 

@@ -41,7 +41,6 @@ class Norm(_Untuned):
 
     name = "norm"
     reads_embeddings = True
-    least_deviation = 0.1
 
     @staticmethod
     def values_of(inputs: Inputs) -> np.ndarray:
