@@ -63,6 +63,4 @@ class Validator:
         return self.merits(self.lists(Mix.of_one(signal), [signal]))
 
     def for_tuning(self) -> Validation:
-        return Validation(
-            self.holdout, lambda signal: float(self.merits_alone(signal).mean()), self.holdout.later
-        )
+        return Validation(self.holdout, lambda signal: float(self.merits_alone(signal).mean()))

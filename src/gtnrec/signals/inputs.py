@@ -63,4 +63,3 @@ class Inputs:
 class Validation(NamedTuple):
     holdout: Holdout
     merit: Callable[[Any], float]  # how well one signal alone ranks the held-out pairs
-    later: Interactions | None = None  # all that is held out for the mix of what comes next

@@ -42,7 +42,7 @@ class NextVectors(DenseSignal):
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.later is None or not inputs.is_sequential:
+        if validation is None or validation.holdout.later is None or not inputs.is_sequential:
             return None
         settings = _settings(inputs)
         vectors = _leading_directions(_embedded(inputs), inputs.trusted.item_degree, settings.dim)

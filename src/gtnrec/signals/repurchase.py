@@ -38,7 +38,11 @@ class Repurchase(OwnSignal):
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.later is None or len(inputs.log) == len(inputs.log.edge_item):
+        if (
+            validation is None
+            or validation.holdout.later is None
+            or len(inputs.log) == len(inputs.log.edge_item)
+        ):
             return None
         return cls.of(inputs)
 

@@ -18,7 +18,7 @@ class Together(ItemToItem):
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.later is None or not inputs.trusted_history.has_carts:
+        if validation is None or validation.holdout.later is None or not inputs.trusted_history.has_carts:
             return None
         usual = Weighting.for_log(inputs, validation)
         terms = CART, *(term for term in usual.terms if term != CART)

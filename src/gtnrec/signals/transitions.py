@@ -29,7 +29,7 @@ class Transitions(ItemToItem):
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.later is None or not inputs.has_order:
+        if validation is None or validation.holdout.later is None or not inputs.has_order:
             return None
         return cls(Rows.empty(0), Weighting(("near", "last", "far"))).rebuild(inputs)
 

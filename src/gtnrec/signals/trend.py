@@ -34,10 +34,10 @@ class Trend(ItemSignal):
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
         """It needs a cut in time."""
-        if validation is None or validation.later is None or not inputs.history.duration:
+        if validation is None or validation.holdout.later is None or not inputs.history.duration:
             return None
         holdout = validation.holdout
-        taken = holdout.wanted.column if holdout.kind == "time" else validation.later.edge_item
+        taken = holdout.wanted.column if holdout.kind == "time" else validation.holdout.later.edge_item
         return cls.of(inputs, _best_half_life(holdout.train, taken))
 
     def rebuild(self, inputs: Inputs) -> Self:
@@ -68,7 +68,7 @@ class Age(ItemSignal):
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.later is None or not inputs.history.duration:
+        if validation is None or validation.holdout.later is None or not inputs.history.duration:
             return None
         return cls(np.zeros(0)).rebuild(inputs)
 

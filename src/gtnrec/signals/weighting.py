@@ -24,7 +24,7 @@ class Weighting:
         terms, half_life = [WHOLE], None
         if validation is not None and validation.holdout.kind != "random" and inputs.history.duration:
             terms, half_life = [WHOLE, RECENT], inputs.history.duration / HALF_LIVES_OF_RECENCY
-        if validation is not None and validation.later is not None:
+        if validation is not None and validation.holdout.later is not None:
             terms += ["last", "near"] if inputs.has_order else []
             terms += [CART] if inputs.trusted_history.has_carts else []
         return Weighting(tuple(terms), half_life)
