@@ -14,7 +14,9 @@ from logs import frame
 from gtnrec.core.history import CART, DECAYS, History
 from gtnrec.core.rows import Rows
 from gtnrec.io.logs.read import read_log
-from gtnrec.models.training.next_item import WINDOW, _Windows, softmax_gradients
+from gtnrec.models.draws import Draws
+from gtnrec.models.next_item import NextTraining
+from gtnrec.models.training.next_item import WINDOW, _Model, _Windows, softmax_gradients
 from gtnrec.signals import transitions
 from gtnrec.signals.inputs import Inputs
 
@@ -89,6 +91,25 @@ def test_the_written_gradients_are_those_of_the_cross_entropy():
     logits = torch.cat([(users * targets).sum(2, keepdim=True), users @ negatives.mT], 2) / 0.2
     expected = torch.autograd.grad(-logits.log_softmax(2)[..., 0].sum(), given_rows)
     torch.testing.assert_close(softmax_gradients(users, targets, negatives, 0.2), list(expected))
+
+
+def test_a_steps_gradients_are_those_that_autograd_finds():
+    log, cpu, unit = read_log(random_events(0))[0], torch.device("cpu"), torch.nn.functional.normalize
+    vectors = np.random.default_rng(0).normal(size=(len(log.items), 8)).astype(np.float32)
+    model = _Model(vectors, None, NextTraining(temperature=0.2), Draws(0, cpu))
+    items, weights, examples = _Windows(History.of_log(log).sequence, cpu).around(torch.tensor([20, 70]))
+    negatives, dropout = torch.tensor([[0, 3, 3, 7]]), model.draw_dropout(items.numel())
+    assert 0.15 < (dropout == 0).float().mean() < 0.35
+
+    table = unit(model.items[0])
+    means = (weights @ (table[items] * dropout.view(*items.shape, 8))).view(2 * WINDOW, -1)
+    users, targets = unit(model._encoder()(means[examples])), table[items[:, -WINDOW:].flatten()[examples]]
+    logits = torch.cat([(users * targets).sum(1, keepdim=True), users @ table[negatives[0]].T], 1) / 0.2
+    expected = torch.autograd.grad(-logits.log_softmax(1)[:, 0].sum(), list(model.parameters()))
+    model.set_gradients(items, weights, examples, negatives, dropout)
+    torch.testing.assert_close(
+        [each.grad for each in model.parameters()], list(expected), atol=1e-3, rtol=1e-4
+    )
 
 
 @given(st.integers(0, 100), st.integers(0, 119))

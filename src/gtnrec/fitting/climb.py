@@ -20,7 +20,7 @@ from gtnrec.fitting.defaults import K
 from gtnrec.kernels.cpu.merit import smooth_merit
 from gtnrec.ranking.mix import Mix
 from gtnrec.signals import SIGNALS
-from gtnrec.signals.base import DenseSignal, SparseSignal
+from gtnrec.signals.base import DenseSignal, OwnSignal, SparseSignal
 from gtnrec.signals.vectors import Vectors
 from gtnrec.signals.weighting import WHOLE
 
@@ -110,6 +110,8 @@ def _blocks(candidates: Candidates, wanted: Rows) -> list[_Block]:
 def _units(candidates: Candidates, of_scores: float) -> np.ndarray:
     """For each parameter, a step that changes the order of the candidates about as much as any other's."""
     of_terms = np.array([candidates.deviation(each) for each in candidates.values])
+    is_own = [issubclass(SIGNALS[each.signal], OwnSignal) for each in candidates.parameters[: len(of_terms)]]
+    of_terms = np.where(is_own, np.maximum(of_terms, defaults.LEAST_OWN_DEVIATION), of_terms)
     of_features = [candidates.deviation(each) for each in candidates.features[:-1]]
     of_terms = np.append(of_terms, np.maximum(of_features, defaults.LEAST_DEVIATION))
     weights = of_scores / np.where(of_terms > 1e-9, of_terms, np.inf)

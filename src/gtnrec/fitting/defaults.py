@@ -14,7 +14,7 @@ K = 20  # the length of the lists that validation scores
 LEAST_USERS, LEAST_PAIRS = 20, 150  # to validate on
 LARGE_LOG = 3_000_000  # pairs
 FEW_NODES, MANY_NODES = 15_000, 100_000  # users and items
-SHORT_HISTORIES, LONG_HISTORIES = 4, 15  # pairs a node
+SHORT_HISTORIES, LONG_HISTORIES = 5, 15  # pairs a node
 
 # Fitting the mix; chosen on validation splits.
 CANDIDATES = 60  # from each list that is checked
@@ -29,10 +29,15 @@ MOST_UNITS = 10
 # An item signal is taken to vary at least this much. Else a log in which it hardly does would give it a large
 # weight by chance, and an update with new products would then upset every list.
 LEAST_DEVIATION = 0.5
+LEAST_OWN_DEVIATION = 0.02  # the same for the terms of repeats, which are 0 for most candidates
 LEAST_VECTOR_WEIGHT = 1e-3  # so that the trained vectors can still be exported and compared
 # After a random split the mix moves at most this far towards the plain inner product; see `lean_to_norms`.
 # Chosen on splits that hold out the end of each user's line in Gowalla and Yelp2018.
 LEAN = 0.8
+# By the time of a request the personal signals have learned from more events, and popularity has aged. So the
+# mix of what comes next keeps this much of its bias. That lost nothing on validation splits of five logs, and
+# gained 3% on those of Beauty and MovieTweetings.
+NEXT_BIAS = 0.8
 
 
 @dataclass(frozen=True)

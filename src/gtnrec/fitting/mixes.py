@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from gtnrec.fitting import defaults
 from gtnrec.fitting.cases import next_cases, of_unseen_items, returning_cases
 from gtnrec.fitting.defaults import Effort
 from gtnrec.fitting.fit_mix import fit_mix, fit_repeats, lean_to_norms
@@ -36,6 +37,7 @@ def fit_mixes(signals: Signals, inputs: Inputs, validator: Validator, effort: Ef
     if cases is None or (unseen := of_unseen_items(cases)) is None:
         return Mixes(usual, None, scores)
     next_mix, lists = fit_mix(signals, inputs, unseen, effort, is_next=True)
+    next_mix = next_mix.with_bias_scaled(signals, defaults.NEXT_BIAS)
     scores["next_validation"] = validation_scores(unseen, inputs, lists)
     if has_repeats:
         next_mix = fit_repeats(next_mix, signals, inputs, cases, effort)

@@ -18,8 +18,9 @@ class Encoder(NamedTuple):
 
     def __call__(self, means: Any) -> Any:
         """(n, decays × d) → (n, d), not yet at length 1."""
-        hidden, units = means @ self.hidden + self.hidden_bias, len(self.output)
-        return means @ self.linear + (hidden[:, :units].clip(min=0) * hidden[:, units:]) @ self.output
+        hidden = means @ self.hidden + self.hidden_bias
+        gate, value = hidden.reshape(len(means), 2, len(self.output)).swapaxes(0, 1)
+        return means @ self.linear + (gate.clip(min=0) * value) @ self.output
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class NextTraining:
     dim: int = 128
     units: int = 16
     examples: int = 1_700_000  # events that are predicted, in all
-    most_passes: float = 8.0
+    most_passes: float = 5.5
     batch_size: int = 4096
-    negatives: int = 256  # for each block of examples
+    negatives: int = 512  # for each block of examples
     negative_power: float = 0.4  # they are drawn in proportion to degree to this power
     temperature: float = 0.11
     dropout: float = 0.25
-    lr: float = 0.01
-    encoder_lr: float = 0.004
+    lr: float = 0.015
+    encoder_lr: float = 0.007
     weight_decay: float = 0.2
     init_std: float = 0.1

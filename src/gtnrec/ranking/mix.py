@@ -1,7 +1,7 @@
 """How much each signal counts, and the two sides of the score that this makes of the signals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -56,6 +56,13 @@ class Mix:
 
     def taking_part(self, signals: Signals, kind: type[S]) -> list[S]:
         return [signal for signal in signals if isinstance(signal, kind) and signal.name in self.weights]
+
+    def with_bias_scaled(self, signals: Signals, factor: float) -> "Mix":
+        biases = {
+            signal.name: {term: factor * weight for term, weight in self.weights[signal.name].items()}
+            for signal in self.taking_part(signals, ItemSignal)
+        }
+        return replace(self, weights=self.weights | biases)
 
     def scorer(self, signals: Signals, items: int, compiled: bool = True) -> Scorer:
         """The item side of the score."""

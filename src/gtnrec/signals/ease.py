@@ -21,6 +21,9 @@ from gtnrec.signals.weighting import WHOLE, WHOLE_ONLY, Weighting
 SIDES, PLAIN_SIDE = {"quick": 1000, "normal": 4000, "high": 10_000}, 15_000
 # The auto recipe leaves EASE out where the items that it can hold have less than this share of the log.
 LEAST_COVER = 0.6
+# It also does on a large catalogue whose users have fewer items than this. There it added nothing to the
+# paths, on validation splits of Beauty, MovieTweetings and Yoochoose.
+SHORT_HISTORY = 8
 # In the mix, this ridge did as well on validation splits of five logs as the best of a search.
 RIDGE = 300.0
 RIDGE_FACTOR, MOST_RIDGE_STEPS = 2.5, 8
@@ -43,7 +46,9 @@ class Ease(ItemToItem):
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
         if validation is None or not covers(inputs.trusted, inputs.effort):
             return None
-        side = SIDES[inputs.effort]
+        side, (users, items) = SIDES[inputs.effort], inputs.trusted.active_shape
+        if items > side and len(inputs.trusted.edge_item) < SHORT_HISTORY * users:
+            return None
         table = Regression(inputs.trusted, side).table(RIDGE, cls.entries)
         return cls(table, Weighting.for_log(inputs, validation), RIDGE, side)
 

@@ -17,11 +17,16 @@ from gtnrec.signals.weighting import WHOLE
 
 USUAL = NextTraining()
 # With so many events an item, the gated layer has something to learn, and earns more than wide vectors do.
-DENSE, DENSE_FROM = NextTraining(dim=64, units=128, examples=2_500_000, temperature=0.1, dropout=0.1), 100
+DENSE = NextTraining(
+    dim=64, units=128, examples=3_200_000, most_passes=7, negatives=256, temperature=0.1, dropout=0.1
+)
+DENSE_FROM = 25
 # A step moves every item's vector, and this many of those cost as much as one example does.
 ITEMS_AN_EXAMPLE = 12
 USUAL_EPOCHS = 22  # of the embeddings. With fewer this training is shorter too
-LEAST_STEPS, LEAST_BATCH = 60, 512  # a small log gets smaller batches
+LEAST_STEPS, LEAST_BATCH = 200, 512  # a small log gets smaller batches
+FIRST_SHARE = 0.3  # of the training comes before the mix is fitted
+NEWEST_SHARE, NEWEST_LIFT = 0.15, 1.0  # in the rest, the newest events are predicted so much more often
 # Training on takes so many times the new events' share of a first training, and is half spent on them.
 RETRAINING, RETRAINING_PACE = 3.0, 1.5
 TABLES = 6  # of the size of the vectors, at the peak of training
@@ -38,45 +43,39 @@ class NextVectors(DenseSignal):
     hidden: OtherArray
     hidden_bias: OtherArray
     output: OtherArray
-    trained_until: int  # the time of the newest event that it has seen
+    trained_until: (
+        int | None
+    )  # the time of the newest event that it has seen; None until training is finished
+    length: float = 1.0  # of its training, as a share of the usual
 
     @classmethod
     def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
+        """Train only as long as fitting the mix needs. `rebuild` does the rest, on the whole log."""
         if validation is None or validation.holdout.later is None or not inputs.is_sequential:
             return None
-        settings = _settings(inputs)
+        assert inputs.embeddings is not None
+        length = min(1, inputs.embeddings.settings.epochs / USUAL_EPOCHS)
+        settings = _settings(inputs, length * FIRST_SHARE)
         vectors = _leading_directions(_embedded(inputs), inputs.trusted.item_degree, settings.dim)
-        return cls._trained(inputs, np.ones(len(inputs.trusted)), vectors, None, settings)
+        vectors, encoder = _trained(inputs, np.ones(len(inputs.trusted)), vectors, None, settings)
+        return cls(vectors, **encoder._asdict(), trained_until=None, length=length)
 
     def rebuild(self, inputs: Inputs) -> Self:
-        """Train on, with work in proportion to the events that are new."""
-        history, settings = inputs.trusted_history, _settings(inputs)
-        is_new = history.time[history.sequence.event] > self.trained_until
-        share = max(is_new.mean(), 1e-6)
-        pace = RETRAINING_PACE * math.sqrt(share)
-        settings = replace(
-            settings,
-            examples=round(settings.examples * min(1, RETRAINING * share)),
-            lr=settings.lr * pace,
-            encoder_lr=settings.encoder_lr * pace,
-        )
-        vectors = _filled(self.item_vectors, norms(self.item_vectors) > 0, _embedded(inputs))
-        return self._trained(inputs, is_new + share, vectors, self.encoder, settings)
-
-    @classmethod
-    def _trained(
-        cls,
-        inputs: Inputs,
-        odds: np.ndarray,
-        vectors: np.ndarray,
-        encoder: Encoder | None,
-        settings: NextTraining,
-    ) -> Self:
+        """Finish the training. After that, train on with work in proportion to the events that are new."""
         history = inputs.trusted_history
-        assert inputs.trainer is not None
-        vectors, encoder = inputs.trainer.train_next_item(history.sequence, odds, vectors, encoder, settings)
-        vectors = _filled(vectors, inputs.trusted.item_degree > 0, _embedded(inputs))
-        return cls(vectors, **encoder._asdict(), trained_until=int(history.time.max()))
+        time = history.time[history.sequence.event]
+        if self.trained_until is None:
+            settings = _settings(inputs, self.length * (1 - FIRST_SHARE))
+            odds = 1 + NEWEST_LIFT * (time >= np.quantile(time, 1 - NEWEST_SHARE))
+        else:
+            is_new = time > self.trained_until
+            share = max(is_new.mean(), 1e-6)
+            settings = _settings(inputs, self.length * min(1, RETRAINING * share))
+            pace, odds = min(1, RETRAINING_PACE * math.sqrt(share)), is_new + share
+            settings = replace(settings, lr=settings.lr * pace, encoder_lr=settings.encoder_lr * pace)
+        vectors = _filled(self.item_vectors, norms(self.item_vectors) > 0, _embedded(inputs))
+        vectors, encoder = _trained(inputs, odds, vectors, self.encoder, settings)
+        return replace(self, item_vectors=vectors, **encoder._asdict(), trained_until=int(time.max()))
 
     @classmethod
     def peak_bytes(cls, log: Interactions, effort: str) -> float:
@@ -125,16 +124,28 @@ def _weights(history: History) -> list[Rows]:
     return found
 
 
-def _settings(inputs: Inputs) -> NextTraining:
-    """The usual settings, cut down to the log and to the training of the embeddings."""
+def _settings(inputs: Inputs, length: float) -> NextTraining:
+    """The settings that suit the log, for this share of a whole training."""
     assert inputs.embeddings is not None
-    training, log = inputs.embeddings.settings, inputs.trusted
+    log = inputs.trusted
     usual = DENSE if len(log) >= DENSE_FROM * log.active_shape[1] else USUAL
     on_examples = usual.batch_size / (usual.batch_size + len(log.items) / ITEMS_AN_EXAMPLE)
     examples = min(usual.examples * on_examples, usual.most_passes * len(log))
-    examples *= min(1, training.epochs / USUAL_EPOCHS)
-    batch_size = int(np.clip(examples / LEAST_STEPS, LEAST_BATCH, usual.batch_size))
-    return replace(usual, dim=min(usual.dim, training.dim), examples=round(examples), batch_size=batch_size)
+    return replace(
+        usual,
+        dim=min(usual.dim, inputs.embeddings.settings.dim),
+        examples=round(examples * length),
+        batch_size=int(np.clip(examples / LEAST_STEPS, LEAST_BATCH, usual.batch_size)),
+    )
+
+
+def _trained(
+    inputs: Inputs, odds: np.ndarray, vectors: np.ndarray, encoder: Encoder | None, settings: NextTraining
+) -> tuple[np.ndarray, Encoder]:
+    assert inputs.trainer is not None
+    sequence = inputs.trusted_history.sequence
+    vectors, encoder = inputs.trainer.train_next_item(sequence, odds, vectors, encoder, settings)
+    return _filled(vectors, inputs.trusted.item_degree > 0, _embedded(inputs)), encoder
 
 
 def _embedded(inputs: Inputs) -> np.ndarray:

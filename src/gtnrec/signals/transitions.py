@@ -14,9 +14,9 @@ from gtnrec.signals.weighting import Weighting
 
 # The powers of the degrees of the first and the second item, and then that of the count.
 # Chosen on validation splits of Beauty, MovieLens 1M, Diginetica and Yoochoose.
-POWERS = -0.8, -0.3, 0.7
+POWERS = -0.5, -0.3, 0.5
 WINDOW = 10  # steps
-LINKS = 60  # kept for each item
+LINKS = 150  # kept for each item
 MOST_EVENTS = 3_000_000  # the newest are counted, which bounds the memory
 BYTES_A_DISTANCE = 35  # for each of those events
 

@@ -14,7 +14,7 @@ from gtnrec.models.draws import Draws
 from gtnrec.models.next_item import Encoder, NextTraining
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.full_batch import LOGITS_AT_ONCE
-from gtnrec.models.training.fused import take
+from gtnrec.models.training.fused import add_rows
 from gtnrec.models.training.loop import AdamW
 
 WINDOW = 32  # events that are predicted together
@@ -45,15 +45,15 @@ def train_next_item(
 
     adam = Training(momentum=MOMENTUM, weight_decay=settings.weight_decay)
     optimisers = (AdamW(model.items, adam), settings.lr), (AdamW(model.encoder, adam), settings.encoder_lr)
-    with torch.enable_grad():
-        for step, chosen in enumerate(centres):
-            negatives = _stratified(negative_odds, blocks, settings.negatives, draws)
-            users, targets, others = outputs = model(*windows.around(chosen), negatives)
-            torch.autograd.backward(outputs, softmax_gradients(users, targets, others, settings.temperature))
-            pace = min((step + 1) / WARM_UP_STEPS, 1, 1.5 * (1 - step / steps))
-            for optimiser, lr in optimisers:
-                optimiser.step(lr * pace)
-            advance(1 / steps)
+    for step, chosen in enumerate(centres):
+        negatives = _stratified(negative_odds, blocks, settings.negatives, draws)
+        model.set_gradients(
+            *windows.around(chosen), negatives, model.draw_dropout(len(chosen) * windows.length)
+        )
+        pace = min((step + 1) / WARM_UP_STEPS, 1, 1.5 * (1 - step / steps))
+        for optimiser, lr in optimisers:
+            optimiser.step(lr * pace)
+        advance(1 / steps)
     return model.arrays()
 
 
@@ -84,7 +84,7 @@ class _Windows:
     def __init__(self, sequence: EventSequence, device: torch.device) -> None:
         usual_length = np.mean(np.arange(len(sequence.user)) - sequence.first())
         self.context = int(np.clip(2 * usual_length, 8, MOST_STEPS))
-        margin = self.context + WINDOW
+        self.length = margin = self.context + WINDOW
         # The gap between two users' steps is longer than any decay reaches.
         clock = np.pad(sequence.step + sequence.user.astype(np.int64) * (MOST_STEPS + 1), margin, "edge")
         clock[:margin] = clock[-margin:] = clock[-1] + MOST_STEPS + 2
@@ -117,7 +117,8 @@ class _Model(torch.nn.Module):
     ) -> None:
         super().__init__()
         dim, decays, units = vectors.shape[1], len(STEP_WEIGHTS), settings.units
-        self.dropout, self.draws, self.scales = settings.dropout, draws, (1, dim**0.5, 1, dim**-0.5)
+        self.settings, self.draws, self.scales = settings, draws, (1, dim**0.5, 1, dim**-0.5)
+        self.masks = torch.ones(0, dim, device=draws.device)
         table = torch.tensor(vectors, device=draws.device) * settings.init_std * dim**0.5
         if encoder is None:
             weights = [
@@ -132,17 +133,49 @@ class _Model(torch.nn.Module):
                 for each, scale in zip(encoder, self.scales, strict=True)
             ]
         self.items, self.encoder = torch.nn.ParameterList([table]), torch.nn.ParameterList(weights)
+        # Fresh arrays in each step would cost more in page faults than in arithmetic.
+        self.table, self.for_table = torch.empty_like(table), torch.empty_like(table)
 
-    def forward(self, items: Tensor, weights: Tensor, examples: Tensor, negatives: Tensor) -> list[Tensor]:
-        """The arguments of `softmax_gradients`, from those that `_Windows.around` gives."""
-        blocks, dim = len(negatives), self.items[0].shape[1]
+    def draw_dropout(self, rows: int) -> Tensor:
+        """A factor for each entry of so many vectors. It is a stretch of one table, as drawing is slow."""
+        if len(self.masks) < 2 * rows:
+            self.masks = self.draws.dropout(
+                self.masks.new_ones(2 * rows, self.masks.shape[1]), self.settings.dropout
+            )
+        first = int(self.draws.below(rows, 1))
+        return self.masks[first : first + rows]
+
+    @torch.no_grad()
+    def set_gradients(
+        self, items: Tensor, weights: Tensor, examples: Tensor, negatives: Tensor, dropout: Tensor
+    ) -> None:
+        """Of the summed loss, for what `_Windows.around` gives. Autograd sees only the encoder."""
+        (blocks, _), (windows, _), dim = negatives.shape, items.shape, self.items[0].shape[1]
         examples = examples[: len(examples) // blocks * blocks]
-        rows = unit(take(self.items[0], torch.cat([items.flatten(), negatives.flatten()])))
-        read, others = rows.split([items.numel(), negatives.numel()])
-        means = weights @ self.draws.dropout(read, self.dropout).view(*items.shape, dim)
-        users = unit(self._encoder()(take(means.view(len(items) * WINDOW, -1), examples)))
-        targets = take(read, examples + (examples // WINDOW + 1) * (items.shape[1] - WINDOW))
-        return [each.view(blocks, len(each) // blocks, dim) for each in (users, targets, others)]
+        targets = items[:, -WINDOW:].flatten()[examples]
+        inverse = (self.items[0].norm(dim=1, keepdim=True).square_() + 1e-12).rsqrt_()
+        table = torch.mul(self.items[0], inverse, out=self.table)
+
+        read = table.index_select(0, items.flatten()).mul_(dropout)
+        every_mean = (weights @ read.view(*items.shape, dim)).view(windows * WINDOW, -1)
+        with torch.enable_grad():
+            means = every_mean.index_select(0, examples).requires_grad_()
+            users = unit(self._encoder()(means))
+        rows = users, table.index_select(0, targets), table.index_select(0, negatives.flatten())
+        given, wanted, others = (each.view(blocks, len(each) // blocks, dim) for each in rows)
+        gradients = softmax_gradients(given, wanted, others, self.settings.temperature)
+        for_users, for_targets, for_negatives = (each.flatten(0, 1) for each in gradients)
+
+        users.backward(for_users)
+        assert means.grad is not None
+        for_means = every_mean.zero_()
+        add_rows(for_means, examples, means.grad)
+        for_read = (weights.mT @ for_means.view(windows, -1, dim)).flatten(0, 1).mul_(dropout)
+        for_table = self.for_table.zero_()
+        for index, part in ((items, for_read), (targets, for_targets), (negatives, for_negatives)):
+            add_rows(for_table, index.flatten(), part)
+        along = torch.bmm(for_table[:, None], table[:, :, None])[:, 0]
+        self.items[0].grad = for_table.addcmul_(table, along, value=-1).mul_(inverse)
 
     @torch.no_grad()
     def arrays(self) -> tuple[np.ndarray, Encoder]:
