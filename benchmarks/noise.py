@@ -6,13 +6,14 @@ from sklearn.metrics import roc_auc_score
 
 import gtnrec
 from gtnrec.auditing.run import audit_log
-from gtnrec.comparison.als import factorise, fit_als
+from gtnrec.comparison.baselines import Baselines
 from gtnrec.evaluation.noise import KINDS, add_noise
 from gtnrec.fitting.compile import Built
 from gtnrec.io.logs.read import read_log
 from gtnrec.models import specs
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.ranking.mix import Mix
+from gtnrec.settings import FitOptions
 from gtnrec.signals.inputs import Inputs
 from gtnrec.state.model_state import FitSettings
 
@@ -36,12 +37,10 @@ def detection(log, added):
     return found
 
 
-def als(name, log):
-    """The yardstick's settings on the two large sets, where tuning takes minutes; else tuned."""
-    if name not in ("gowalla", "yelp2018"):
-        return gtnrec.Recommender(fit_als(log, seed=0))
-    signal = factorise(inputs := Inputs.of(log), seed=0, regularization=100, alpha=40)
-    return gtnrec.Recommender(Built(inputs, [signal], Mix.of_one(signal)).compile(FitSettings("als")))
+def als(log):
+    """Tuned on validation, as in `compare`."""
+    (signal,) = next(Baselines(log, FitOptions()).als()).ranker.signals
+    return gtnrec.Recommender(Built(Inputs.of(log), [signal], Mix.of_one(signal)).compile(FitSettings("als")))
 
 
 def main():
@@ -60,7 +59,7 @@ def main():
                 log, added = add_noise(clean, kind, share)
                 row = detection(log, added)
                 for model in given.models:
-                    fitted = als(name, log) if model == "als" else fit(log, **MODELS[model])
+                    fitted = als(log) if model == "als" else fit(log, **MODELS[model])
                     row[model] = log_accuracy(fitted, test)["recall"]
                     if model == "default":
                         row["set_aside"] = fitted.info()["set_aside"] / len(added)

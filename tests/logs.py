@@ -66,3 +66,18 @@ def fix_mix(patch, mix):
     """Make the auto recipe take this mix, whatever validation says."""
     fit_mix = mixes.fit_mix
     patch.setattr(mixes, "fit_mix", lambda *given, **named: (mix, fit_mix(*given, **named)[1]))
+
+
+def catalogue_of(orders):
+    """A generated shop's products, with a title, a brand, a kind, tags, a price, stock and a date."""
+    items = orders[["product_id", "product_name"]].drop_duplicates("product_id").sort_values("product_id")
+    items = items.set_axis(["product_id", "title"], axis=1).reset_index(drop=True)
+    brand_and_kind, number = items["title"].str.split(" ", n=1), np.arange(len(items))
+    return items.assign(
+        brand=brand_and_kind.str[0],
+        kind=brand_and_kind.str[1],
+        tags=np.array(["gift|sale", "sale", "eco|gift", "", "eco"])[number % 5],
+        price=number % 20 + 0.99,
+        in_stock=np.where(number % 3, "yes", "no"),
+        added=(pd.Timestamp("2024-01-01 12:00") + pd.to_timedelta(number % 60, unit="D")).astype(str),
+    )

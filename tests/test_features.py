@@ -120,7 +120,7 @@ def test_a_table_as_people_save_it_reads_the_same(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("sku,title\na,One\nb,Two\n", "no column of shared tags"),
+        ("sku,title\na,\nb,\n", "no values beside its ids"),
         ('sku,vector\na,"[1, 2]"\nb,"[1]"\n', "differ in length"),
         ("sku;price\na;1,500\nb;2,250\n", "decimals or thousands"),
     ],

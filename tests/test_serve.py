@@ -6,14 +6,17 @@ import socket
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import quote
 
 import httpx
 import pandas as pd
+import psutil
 import pytest
-from logs import TINY, shop_split
+from logs import TINY, catalogue_of, shop_split
+from prometheus_client.parser import text_string_to_metric_families
 
 import gtnrec
 
@@ -46,7 +49,7 @@ def server(*arguments, token=""):
 
 @pytest.fixture(scope="module")
 def model():
-    return gtnrec.fit(TRAIN, **TINY)
+    return gtnrec.fit(TRAIN, item_features=catalogue_of(TRAIN), **TINY)
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +85,12 @@ def test_together_and_only_seen_are_as_in_python(model, client):
 
 def ids(response):
     return [item["item_id"] for item in response.raise_for_status().json()["items"]]
+
+
+def counts(client):
+    families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
+    samples = (sample for family in families for sample in family.samples)
+    return {(each.name, *(each.labels[key] for key in sorted(each.labels))): each.value for each in samples}
 
 
 def wait_for(client, **health):
@@ -127,6 +136,9 @@ def test_get_takes_filters_and_an_empty_allow_list_gives_nothing(client):
     ("body", "status", "cause"),
     [
         ('{"k": 0}', 422, "body.k"),
+        ('{"where": "colour=red"}', 422, "The columns are"),
+        ('{"max_per": {"brand": true}}', 422, "brand=2"),
+        ('{"variety": NaN}', 422, "body.variety"),
         ('{"k": 1001}', 422, "1000"),
         ('{"k": NaN}', 422, "body.k"),
         ('{"basket": [' + "1," * 1000 + "1]}", 422, "at most 1000"),
@@ -141,7 +153,7 @@ def test_get_takes_filters_and_an_empty_allow_list_gives_nothing(client):
         ('{"allow": [' + "null," * 40_000 + "1]}", 422, "body.allow"),
         ("{" + ",".join(f'"{n}":0' for n in range(50_000)) + "}", 422, "at most 20 parameters"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_bad_requests_are_refused_with_their_cause(client, body, status, cause):
     for content in (body, iter([body.encode()])):  # the second has no stated length
@@ -156,6 +168,7 @@ def test_other_routes(client):
     assert client.get("/items/nothing/similar").status_code == 404
     assert client.get("/health").json() == {"status": "ok", "version": 1, "stale": False}
     routes = {"/users/{id}/recommendations", "/recommendations", "/items/{id}/similar", "/health"}
+    routes |= {"/rank", "/items/{id}/audience", "/metrics"}
     assert set(client.get("/openapi.json").json()["paths"]) == routes
 
 
@@ -180,24 +193,26 @@ def test_a_token_guards_all_but_health_and_requests_cannot_widen_the_servers_fil
     with server(path, "--deny", tmp_path / "deny.csv", token="secret") as client:
         assert client.get("/health").status_code == 200
         for headers in ({}, {"authorization": "Bearer secre"}, {"authorization": "Basic secret"}):
-            assert {client.get(each, headers=headers).status_code for each in (route, "/openapi.json")} == {
-                401
-            }
+            for each in (route, "/openapi.json", "/metrics", "/items/007/audience"):
+                assert client.get(each, headers=headers).status_code == 401
             assert client.post("/recommendations", json={}, headers=headers).status_code == 401
         client.headers["authorization"] = "Bearer secret"
         assert ids(client.get(route, params={"allow": best[:4]})) == best[2:4]
+        assert ids(client.post("/rank", json={"user_id": "007", "items": best[:3]})) == [best[2], *best[:2]]
         (tmp_path / "next.csv").write_text(best[2])
         (tmp_path / "next.csv").replace(tmp_path / "deny.csv")
         wait_for(client, version=2)
         assert ids(client.get(route, params={"k": 3})) == [*best[:2], best[3]]
 
 
-def test_a_new_model_is_taken_up_under_load_and_a_bad_one_is_not(model, tmp_path):
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_new_model_is_taken_up_under_load_and_a_bad_one_is_not(model, tmp_path, workers):
     path, newer = tmp_path / "shop.gtn", gtnrec.fit(TRAIN, model="popularity", quiet=True)
     old, new = (each.recommend(["007"])["item_id"].tolist() for each in (model, newer))
     assert old != new
     model.save(path)
-    with server(path) as client, ThreadPoolExecutor() as pool:
+    with server(path, "--workers", workers) as client, ThreadPoolExecutor() as pool:
+        client.headers["connection"] = "close"  # so that requests reach every worker
         stop = []
 
         def ask():
@@ -217,7 +232,11 @@ def test_a_new_model_is_taken_up_under_load_and_a_bad_one_is_not(model, tmp_path
             wait_for(client, version=2, stale=True)
         finally:
             stop.append(True)
-        for answers in (caller.result() for caller in callers):
+        results = [caller.result() for caller in callers]
+        assert counts(client)["gtnrec_requests_total", "/users/{id}/recommendations", "200"] == 1 + sum(
+            map(len, results)
+        )
+        for answers in results:
             assert answers == [old] * answers.count(old) + [new] * answers.count(new)
             assert (answers[0], answers[-1]) == (old, new)
         assert client.get("/items/007/similar").status_code == 422
@@ -257,3 +276,55 @@ def test_an_item_that_was_returned_is_not_served(model, tmp_path):
     gtnrec.update(model, returned, quiet=True).save(tmp_path / "shop.gtn")
     with server(tmp_path / "shop.gtn") as client:
         assert best not in ids(client.get("/users/007/recommendations?k=999&include_seen=true"))
+
+
+def test_conditions_caps_and_variety_are_as_in_python(client, model):
+    how = {"where": ["price<15", "tags!=eco"], "max_per": {"brand": 1}, "variety": 0.4}
+    query = how | {"max_per": "brand=1"}
+    check_same(
+        client.post("/recommendations", json={"user_id": "007", **how}), model.recommend(["007"], **how)
+    )
+    check_same(client.get("/users/007/recommendations", params=query), model.recommend(["007"], **how))
+    check_same(client.get("/items/007/similar", params=query), model.similar(["007"], **how))
+
+
+def test_rank_and_audience_are_as_in_python(client, model):
+    items = ["nothing", *ODD, 12, "007"]
+    for user, basket in (("007", []), (None, ["a/b"]), (None, [])):
+        found = client.post("/rank", json={"user_id": user, "basket": basket, "items": items})
+        check_same(found, model.rank({user: items}, basket=basket))
+    assert ids(client.post("/rank", json={"items": []})) == []
+    found = pd.DataFrame(client.get("/items/a%2Fb/audience?k=7").json()["users"])
+    pd.testing.assert_frame_equal(found, model.audience(["a/b"], 7)[found.columns], check_dtype=False)
+    assert len(found) == 7
+
+
+def test_metrics_count_requests_by_route_and_hold_no_id(client, model):
+    route, before = "/users/{id}/recommendations", defaultdict(float, counts(client))
+    for path in ("/users/secret-id/recommendations", "/users/007/recommendations?k=0", "/secret-id"):
+        client.get(path)
+    after = counts(client)
+    for key in (("gtnrec_requests_total", route, "200"), ("gtnrec_requests_total", route, "422")):
+        assert after[key] == before[key] + 1
+    assert after["gtnrec_fallbacks_total",] == before["gtnrec_fallbacks_total",] + 1
+    assert after["gtnrec_request_seconds_count", route] == before["gtnrec_request_seconds_count", route] + 2
+    assert after["gtnrec_items",] == len(model.items)
+    assert "secret-id" not in client.get("/metrics").text
+
+
+def test_workers_map_one_copy_and_end_with_a_killed_server(path, model):
+    with server(path, "--workers", "2") as client:
+        check_same(client.get("/users/007/recommendations"), model.recommend(["007"]))
+        (first,) = (each for each in psutil.Process().children() if "--workers" in each.cmdline())
+        workers = [each for each in first.children() if "--multiprocessing-fork" in each.cmdline()]
+        deadline = time.monotonic() + 60
+        while True:
+            if all(any("counter_" in m.path for m in each.memory_maps()) for each in workers):  # are up
+                break
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        (one,), (other,) = ([m for m in each.memory_maps() if m.path.endswith("/served")] for each in workers)
+        assert one.path == other.path
+        assert one.anonymous == other.anonymous == 0 < one.size  # no page has been copied
+        first.kill()  # leaving the block waits until the workers have closed their standard error
+    assert all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers)

@@ -205,7 +205,7 @@ def test_a_thread_limit_reaches_every_library_and_is_lifted():
         ({"model": "multvae", "recipe": "bpr"}, "takes no recipe"),
         ({"model": "ngcf", "recipe": "auto"}, "only recipe='bpr'"),
         ({"model": "mf", "ssl": True}, "ssl is for"),
-        ({"model": "ease", "item_features": "x.csv"}, "are for these models: gtn"),
+        ({"model": "ease", "user_features": "x.csv"}, "is for these models: gtn"),
         ({"device": "cuda:99"}, "not available"),
     ],
 )

@@ -54,7 +54,7 @@ def fit(arguments: FitArguments) -> "Recommender":
 
 @takes(UpdateArguments)
 def update(arguments: UpdateArguments) -> "Recommender":
-    """Add a new slice of the log to a model, make it forget users, or exclude items from it.
+    """Add a new slice of the log to a model, change its catalogue, make it forget users, or exclude items.
 
     Returns
     -------

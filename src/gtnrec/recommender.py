@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +20,15 @@ from gtnrec.core.vocabulary import id_list
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.io import store
 from gtnrec.io.files import Access, check_output, locked
-from gtnrec.io.logs.item_lists import read_rules
+from gtnrec.io.logs.item_lists import read_pairs, read_rules
+from gtnrec.ranking.attributes import Attributes
+from gtnrec.ranking.audience import Audiences
 from gtnrec.ranking.explanations import explain
 from gtnrec.ranking.filters import Filter
 from gtnrec.ranking.frames import Frames
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.reranking import rerank
 from gtnrec.ranking.similar import Neighbours
 from gtnrec.settings import Columns
 from gtnrec.state.export import export
@@ -57,6 +60,9 @@ class Recommender:
         include_seen: bool = False,
         only_seen: bool = False,
         fallback: str = "popular",
+        where: str | Iterable[str] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        variety: float = 0.0,
     ) -> pd.DataFrame:
         """List each user's best items.
 
@@ -79,6 +85,12 @@ class Recommender:
             Whether it holds only those, as a list to buy again does.
         fallback : {'popular', 'trending'}
             What a user gets of whom nothing is known.
+        where : str or list of str, optional
+            Conditions on the columns of `items` that listed items must all meet, such as "price<10".
+        max_per : dict, optional
+            For some columns, the most items that a list may hold with one value, such as `{"brand": 2}`.
+        variety : float
+            From 0 to 1, how much of their score the items give up to be unlike one another.
 
         Returns
         -------
@@ -86,7 +98,20 @@ class Recommender:
             `user_id, item_id, score, rank`; `item_name` if the model has names; `seen` if lists may hold seen
             items; and `fallback` if any user got that.
         """
-        request = self.request(users, k, basket, baskets, allow, deny, include_seen, fallback, only_seen)
+        request = self.request(
+            users,
+            k,
+            basket=basket,
+            baskets=baskets,
+            allow=allow,
+            deny=deny,
+            include_seen=include_seen,
+            only_seen=only_seen,
+            fallback=fallback,
+            where=where,
+            max_per=max_per,
+            variety=variety,
+        )
         return _joined(self.answer(request))
 
     def recommend_blocks(
@@ -103,12 +128,17 @@ class Recommender:
         together: bool = False,
         allow: Any = None,
         deny: Any = None,
+        where: str | Iterable[str] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        variety: float = 0.0,
     ) -> pd.DataFrame:
         """Each item's k nearest others: `target_item_id, item_id, score, rank`. `items=None` means all.
 
         With `together` they are those that were taken in one order or session with it, and not those like it.
+        The other arguments are as for `recommend`.
         """
-        return _joined(self.similar_blocks(items, k, together=together, allow=allow, deny=deny))
+        shape: dict[str, Any] = {"where": where, "max_per": max_per, "variety": variety}
+        return _joined(self.similar_blocks(items, k, together=together, allow=allow, deny=deny, **shape))
 
     def similar_blocks(
         self,
@@ -118,13 +148,94 @@ class Recommender:
         together: bool = False,
         allow: Any = None,
         deny: Any = None,
+        where: str | Iterable[str] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        variety: float = 0.0,
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, in tables of bounded size."""
-        request = Request(self._known_items(items), k, allow=self.filter(allow), deny=self.filter(deny))
+        rules, caps = self.attributes.rules(where), self.attributes.caps(max_per)
+        filters = self.filter(allow), self.filter(deny)
+        request = Request(self._known_items(items), k, None, *filters, rules, caps=caps, variety=variety)
         if any(found is not None and found.users is not None for found in (request.allow, request.deny)):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
         for _, block in self.ranker.blocks(request):
             yield self._frames.of_lists("target_item_id", block.users, self.neighbours(together).lists(block))
+
+    def rank(
+        self,
+        pairs: Any,
+        *,
+        basket: Iterable[Any] | None = None,
+        baskets: Any = None,
+        fallback: str = "popular",
+    ) -> pd.DataFrame:
+        """Put each user's given candidates in order, such as the results of a search.
+
+        Parameters
+        ----------
+        pairs : path, table, dict or list
+            A table of `user_id` and `item_id`, `{user: item ids}`, or (user, item) tuples. Items alone are
+            a guest's.
+        basket, baskets, fallback : optional
+            As for `recommend`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Every pair, with the columns of `recommend` and the scores that it gives with `include_seen`. An
+            item that the model lacks, or that its user rejected, comes last and has no score.
+        """
+        given = read_pairs(pairs, self.log.items, self.state.reading)
+        users, owner = Ids.of_column(self.log.users, given.users)
+        items, place = Ids.of_column(self.log.items, given.items)
+        request = self.request(users, basket=basket, baskets=baskets, fallback=fallback, include_seen=True)
+        ranking = rerank(self.ranker, request, owner, items.rows[place])
+        is_cold = self.ranker.is_cold(request)[owner]
+        return self._frames.of_ranking(users.select(owner), items.select(place), ranking, is_cold)
+
+    def audience(
+        self,
+        items: Iterable[Any] | None = None,
+        k: int = 500,
+        *,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+    ) -> pd.DataFrame:
+        """List the users who are likeliest to take each item.
+
+        Parameters
+        ----------
+        items : ids, optional
+            By default all items.
+        k : int
+            The number of users for each item.
+        allow, deny : optional
+            As for `recommend`: a user is not listed for an item that their lists could not hold.
+        include_seen : bool
+            Whether users who have had the item may be listed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `item_id, user_id, score, rank`. A score is the user's odds of taking it over the average user's.
+        """
+        return _joined(self.audience_blocks(items, k, allow=allow, deny=deny, include_seen=include_seen))
+
+    def audience_blocks(
+        self,
+        items: Iterable[Any] | None = None,
+        k: int = 500,
+        *,
+        allow: Any = None,
+        deny: Any = None,
+        include_seen: bool = False,
+    ) -> Iterator[pd.DataFrame]:
+        """The rows of `audience`, in tables of bounded size."""
+        filters = self.filter(allow), self.filter(deny)
+        request = Request(self._known_items(items), k, None, *filters, include_seen=include_seen)
+        for _, block in self.ranker.blocks(request, len(self.log.users)):
+            yield self._frames.of_audiences(block.users, self.audiences.lists(block))
 
     def explain(self, user: Any, item: Any, *, basket: Iterable[Any] | None = None) -> pd.DataFrame:
         """The parts of one score, largest first: `signal, item_id, contribution`. `user=None` is a guest.
@@ -145,6 +256,9 @@ class Recommender:
         include_seen: bool = False,
         only_seen: bool = False,
         fallback: str = "popular",
+        where: str | Iterable[str] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        variety: float = 0.0,
         **columns: Any,
     ) -> dict[str, float]:
         """Metrics at k for the lists that `recommend` gives the users of a held-out log.
@@ -159,7 +273,19 @@ class Recommender:
         reading = replace(self.state.reading, excluded=[])
         log, _ = read_log(test, Columns(**columns), reading, self.log)
         tested = log.users.ids[log.user_degree > 0]
-        request = self.request(tested, k, None, baskets, allow, deny, include_seen, fallback, only_seen)
+        request = self.request(
+            tested,
+            k,
+            baskets=baskets,
+            allow=allow,
+            deny=deny,
+            include_seen=include_seen,
+            only_seen=only_seen,
+            fallback=fallback,
+            where=where,
+            max_per=max_per,
+            variety=variety,
+        )
         holdout = Holdout.of(self.log, log)
         if (holdout.users < 0).all() and self.ranker.is_cold(request).all():
             raise InputError("None of the test's users is in the model. Check the ids and the user column.")
@@ -175,15 +301,19 @@ class Recommender:
 
     def request(
         self,
-        users: Iterable[Any] | None = None,
+        users: Iterable[Any] | Ids | None = None,
         k: int = 10,
+        *,
         basket: Iterable[Any] | None = None,
         baskets: Any = None,
         allow: Any = None,
         deny: Any = None,
         include_seen: bool = False,
-        fallback: str = "popular",
         only_seen: bool = False,
+        fallback: str = "popular",
+        where: str | Iterable[str] | None = None,
+        max_per: Mapping[str, int] | list[str] | None = None,
+        variety: float = 0.0,
     ) -> Request:
         """The arguments of `recommend`, read and checked."""
         state, history = self.state, None
@@ -201,9 +331,8 @@ class Recommender:
         else:
             ids = Ids.of(state.log.users, users)
         filters = self.filter(allow), self.filter(deny)
-        return Request(
-            ids, k, history, *filters, include_seen=include_seen, fallback=fallback, only_seen=only_seen
-        )
+        rules, caps = self.attributes.rules(where), self.attributes.caps(max_per)
+        return Request(ids, k, history, *filters, rules, include_seen, fallback, only_seen, caps, variety)
 
     def answer(self, request: Request) -> Iterator[pd.DataFrame]:
         """The lists that a request asks for, in tables of bounded size."""
@@ -305,6 +434,16 @@ class Recommender:
         check_flag("together", together)
         self._check_file()
         return self._together if together else self._alike
+
+    @cached_property
+    def audiences(self) -> Audiences:
+        """What makes the lists of `audience`, in row numbers."""
+        return Audiences(self.ranker, self.state.audience)
+
+    @cached_property
+    def attributes(self) -> Attributes:
+        """What reads `where` and `max_per`."""
+        return Attributes(self.log, self.state.catalogue)
 
     @cached_property
     def _alike(self) -> Neighbours:

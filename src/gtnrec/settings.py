@@ -1,5 +1,6 @@
 """Every argument, declared once. Python's signatures and the command's options are made from these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -107,7 +108,7 @@ class FitOptions(TrainingOptions, AutoOptions):
         choices=("auto", "softmax", "bpr"),
     )
     item_features: Source | None = option(
-        None, "A table of item ids with categories, tags, numbers or vectors. The model keeps it."
+        None, "The catalogue: item ids with titles, categories, tags, numbers or vectors. The model keeps it."
     )
     user_features: Source | None = option(None, "A table of user ids with the same kinds of columns.")
     checkpoint: str | PathLike[str] | None = option(
@@ -125,6 +126,9 @@ class FitArguments(Columns, FitOptions):
 @dataclass(frozen=True, kw_only=True)
 class _UpdateOptions(Columns, Running):
     forget: Any = option(None, "The ids of users to remove from the model.")
+    item_features: Source | None = option(
+        None, "A table of new or changed items. Its cells replace those of the model's catalogue."
+    )
 
 
 @dataclass(frozen=True)
@@ -133,8 +137,19 @@ class UpdateArguments(_UpdateOptions):
     log: Source | None = option(None, f"A new slice of the log. {_LOG}")
 
 
+@dataclass(frozen=True, kw_only=True)
+class _CompareOptions(Columns, AutoOptions):
+    cut: str | None = option(
+        None, "Fit on the events before this date, such as 2024-11-01, and test on the rest."
+    )
+    include_seen: bool = option(False, "Count the items that a user takes again, and let lists hold them.")
+    lists: Mapping[str, Source] | None = option(
+        None, "By name, other systems' lists to score: tables of user_id, item_id and any rank or score."
+    )
+
+
 @dataclass(frozen=True)
-class CompareArguments(Columns, AutoOptions):
+class CompareArguments(_CompareOptions):
     log: Source = required(_LOG)
     k: int = option(20, "The length of the lists that are scored.", within=(1, LONGEST_LIST))
 

@@ -26,6 +26,8 @@ for command in (
     models.fit,
     query.recommend,
     query.similar,
+    query.rank,
+    query.audience,
     query.explain,
     query.evaluate,
     studies.compare,

@@ -32,15 +32,18 @@ def serve(
     model: Model,
     host: Annotated[str, typer.Option(help="Any but a loopback address needs $GTNREC_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8000,
+    workers: Annotated[int, typer.Option(help="Processes, which share one copy of the model.")] = 1,
     allow: Allow = None,
     deny: Deny = None,
     quiet: Quiet = False,
 ) -> None:
     """Answer HTTP requests, and take up the files again whenever they change."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise InputError("`serve` needs FastAPI and uvicorn. Install the extra: pip install 'gtnrec[serve]'.")
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+        raise InputError(
+            "`serve` needs FastAPI, uvicorn and prometheus-client. Install them: pip install 'gtnrec[serve]'."
+        )
     from gtnrec.core.console import Console
     from gtnrec.serve import serve
     from gtnrec.serve.watch import Files
 
-    serve(Files(model, allow, deny), host, port, Console(quiet))
+    serve(Files(model, allow, deny), host, port, workers, Console(quiet))

@@ -51,11 +51,11 @@ def update(
     quiet: Quiet = False,
     **given: Any,
 ) -> None:
-    """Add new interactions to a model, or make it forget users or exclude items."""
+    """Add new interactions to a model, change its catalogue, or make it forget users or exclude items."""
     from gtnrec.core.console import Console
 
     console = Console(quiet)
-    check_output(output, log, given.get("item_names"), given.get("exclude"))
+    check_output(output, log, given.get("item_names"), given.get("exclude"), given.get("item_features"))
     with locked(
         output, on_wait=lambda: console.print(f"Waiting for another program that is writing {output}.")
     ):

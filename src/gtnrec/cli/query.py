@@ -31,6 +31,18 @@ Baskets = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A table of user_id and item_id: a basket for each user or guest."),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COND", help="A condition on the catalogue, such as 'price<10'; repeat for more."),
+]
+MaxPer = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=N", help="At most N items with one value of a column; repeat for more."),
+]
+Variety = Annotated[float, typer.Option(metavar="0..1", help="How strongly to avoid near-duplicates.")]
+Items = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="An item; repeat for more. Default: all.")
+]
 # Up to this many lists are made sooner without loading the kernels.
 FEW_LISTS = 50
 
@@ -50,6 +62,9 @@ def recommend(
     include_seen: IncludeSeen = False,
     only_seen: OnlySeen = False,
     fallback: Fallback = "popular",
+    where: Where = None,
+    max_per: MaxPer = None,
+    variety: Variety = 0.0,
     quiet: Quiet = False,
 ) -> None:
     """List the best items for each user, or for a basket."""
@@ -62,23 +77,25 @@ def recommend(
     request = loaded.request(
         user or None,
         k,
-        basket or None,
-        baskets,
+        basket=basket or None,
+        baskets=baskets,
         **filters,
         include_seen=include_seen,
         only_seen=only_seen,
         fallback=fallback,
+        where=where,
+        max_per=max_per,
+        variety=variety,
     )
     emit(loaded.answer(request), output, loaded.access & Access.of(baskets))
+    _tell_matches(loaded, where, console)
     if baskets is None:
         _tell_unknown(loaded, user or [], basket or [], fallback, console)
 
 
 def similar(
     model: Model,
-    item: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="An item; repeat for more. Default: all.")
-    ] = None,
+    item: Items = None,
     together: Annotated[
         bool, typer.Option("--together", help="List what is taken with it, and not what is like it.")
     ] = False,
@@ -86,20 +103,64 @@ def similar(
     output: Output = None,
     allow: Allow = None,
     deny: Deny = None,
+    where: Where = None,
+    max_per: MaxPer = None,
+    variety: Variety = 0.0,
     quiet: Quiet = False,
 ) -> None:
     """List the items most like each item, or those taken together with it."""
     from gtnrec.cli.output import emit
     from gtnrec.core.console import Console
 
+    loaded, console = _open(model, output, item, allow, deny), Console(quiet)
+    filters = _filters(loaded, allow, deny, console) | _shape(where, max_per, variety)
+    emit(loaded.similar_blocks(item or None, k, together=together, **filters), output, loaded.access)
+    _tell_matches(loaded, where, console)
+
+
+def rank(
+    model: Model,
+    pairs: Annotated[
+        Path, typer.Argument(metavar="PAIRS", help="A table of user_id and item_id, or a guest's item ids.")
+    ],
+    basket: Basket = None,
+    baskets: Baskets = None,
+    output: Output = None,
+    fallback: Fallback = "popular",
+    quiet: Quiet = False,
+) -> None:
+    """Put each user's given candidates in order. Every one comes back."""
+    from gtnrec.cli.output import emit
+    from gtnrec.core.console import Console, counted
+
+    loaded = _open(model, output, None, pairs, baskets)
+    table = loaded.rank(pairs, basket=basket or None, baskets=baskets, fallback=fallback)
+    emit([table], output, loaded.access & Access.of(pairs, baskets))
+    if unscored := int(table["score"].isna().sum()):
+        Console(quiet).print(
+            f"Ranked last, with no score: {counted(unscored, 'pair')} whose item is unknown or was rejected."
+        )
+
+
+def audience(
+    model: Model,
+    item: Items = None,
+    k: Annotated[int, typer.Option("-k", help="The number of users for each item.")] = 500,
+    output: Output = None,
+    allow: Allow = None,
+    deny: Deny = None,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Also list users who have had it.")
+    ] = False,
+    quiet: Quiet = False,
+) -> None:
+    """List the users who are likeliest to take each item."""
+    from gtnrec.cli.output import emit
+    from gtnrec.core.console import Console
+
     loaded = _open(model, output, item, allow, deny)
-    emit(
-        loaded.similar_blocks(
-            item or None, k, together=together, **_filters(loaded, allow, deny, Console(quiet))
-        ),
-        output,
-        loaded.access,
-    )
+    filters = _filters(loaded, allow, deny, Console(quiet))
+    emit(loaded.audience_blocks(item or None, k, include_seen=include_seen, **filters), output, loaded.access)
 
 
 def explain(
@@ -136,6 +197,9 @@ def evaluate(
     include_seen: IncludeSeen = False,
     only_seen: OnlySeen = False,
     fallback: Fallback = "popular",
+    where: Where = None,
+    max_per: MaxPer = None,
+    variety: Variety = 0.0,
     as_json: Json = False,
     **given: Any,
 ) -> None:
@@ -144,7 +208,7 @@ def evaluate(
     from gtnrec.core.console import Console
 
     loaded = gtnrec.load(model)
-    filters = _filters(loaded, allow, deny, Console())
+    filters = _filters(loaded, allow, deny, Console()) | _shape(where, max_per, variety)
     found = loaded.evaluate(
         test,
         k,
@@ -185,6 +249,17 @@ def _filters(
     if (found := filters["allow"]) is not None and found.users is not None and not found.shared.any():
         console.print("A user whom --allow does not name gets an empty list.")
     return filters
+
+
+def _shape(where: list[str] | None, max_per: list[str] | None, variety: float) -> dict[str, Any]:
+    return {"where": where, "max_per": max_per, "variety": variety}
+
+
+def _tell_matches(model: "Recommender", where: list[str] | None, console: "Console") -> None:
+    from gtnrec.core.console import counted
+
+    if (meets := model.attributes.rules(where).open) is not None:
+        console.print(f"--where leaves {counted(int(meets.sum()), 'item')} of {len(meets):,}.")
 
 
 def _tell_unknown(

@@ -20,6 +20,10 @@ def compare(
     log: Log,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="An .html report to write.")] = None,
     k: Length = CompareArguments.k,
+    lists: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE", help="Another system's lists to score; repeat for more."),
+    ] = None,
     quiet: Quiet = False,
     **given: Any,
 ) -> None:
@@ -27,16 +31,32 @@ def compare(
     from gtnrec.cli.output import emit
     from gtnrec.core.console import Console
 
+    files = _named_files(lists or [])
     if output is not None:
         from gtnrec.io.pages import check_report
 
-        check_report(output, log, given.get("item_names"))
-    comparison, console = gtnrec.compare(log, k, quiet=quiet, **given), Console(quiet)
+        check_report(output, log, given.get("item_names"), *files.values())
+    comparison, console = gtnrec.compare(log, k, lists=files, quiet=quiet, **given), Console(quiet)
     emit([comparison.readable() if sys.stdout.isatty() else comparison.table], None)
+    if sys.stdout.isatty():
+        print()
+        emit([comparison.readable_groups()], None)
     console.print(*comparison.notes, comparison.verdict)
     if output is not None:
         comparison.save_report(output)
         console.print(f"Saved {output}.")
+
+
+def _named_files(options: list[str]) -> dict[str, Path]:
+    files = {}
+    for option in options:
+        name, _, file = (part.strip() for part in option.partition("="))
+        if not name or not file or name in files:
+            raise InputError(
+                f"--lists takes NAME=FILE, with a name of its own for each file, not {option!r}."
+            )
+        files[name] = Path(file)
+    return files
 
 
 @with_options(AuditArguments)

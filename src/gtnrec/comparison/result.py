@@ -19,6 +19,7 @@ class Comparison:
     """Made by `gtnrec.compare`."""
 
     table: pd.DataFrame  # a row for each model, the default first
+    groups: pd.DataFrame  # a row for each model and each of new, light and heavy users
     k: int
     notes: list[str]  # what a reader must know about the baselines
     setup: list[str] = field(repr=False)  # what was read, and how it was split and run
@@ -46,22 +47,27 @@ class Comparison:
     def readable(self) -> pd.DataFrame:
         """The table as text, narrow enough for a terminal."""
         table = self.table
-
-        def with_margin(name: str, sign: str = "") -> list[str]:
-            pairs = zip(table[name], table[f"{name}_high"], strict=True)
-            return [f"{mean:{sign}.4f} ±{high - mean:.4f}" for mean, high in pairs]
-
         return pd.DataFrame(
             {
                 "Model": table["model"],
-                f"Recall@{self.k}": with_margin("recall"),
-                "vs default": ["", *with_margin("difference", "+")[1:]],
-                f"NDCG@{self.k}": with_margin("ndcg"),
+                f"Recall@{self.k}": _with_margin(table, "recall"),
+                "vs default": ["", *_with_margin(table, "difference", "+")[1:]],
+                f"NDCG@{self.k}": _with_margin(table, "ndcg"),
                 "Coverage": table["coverage"].map("{:8.1%}".format),
-                "Popularity": table["mean_popularity"].map("{:10,.0f}".format),
-                "Fit (s)": table["fit_seconds"].map("{:7.1f}".format),
+                "Novelty": table["novelty"].map("{:7.1f}".format),
+                "Fit (s)": table["fit_seconds"].map("{:7.1f}".format).replace(r".*nan", "", regex=True),
             }
         )
+
+    def readable_groups(self) -> pd.DataFrame:
+        """Each group's recall as text, with a column for each. A mark shows a clear gap to the default."""
+        columns = {"Model": self.table["model"].tolist()}
+        for group, rows in self.groups.groupby("group", sort=False):
+            marks = np.select([rows["difference_low"] > 0, rows["difference_high"] < 0], [" ▲", " ▼"], "  ")
+            cells = zip(_with_margin(rows, "recall"), marks, strict=True)
+            heading = f"{rows['users'].iloc[0]:,} {group} users"
+            columns[heading] = [text + mark for text, mark in cells]
+        return pd.DataFrame(columns)
 
     def save_report(self, path: str | Path) -> None:
         """Write one self-contained HTML page, atomically. It shows a few users' ids and histories."""
@@ -78,11 +84,36 @@ def tabulate(scores: dict[str, Scores], seconds: dict[str, float]) -> pd.DataFra
             **_interval("recall", own.per_user["recall"]),
             **_interval("ndcg", own.per_user["ndcg"]),
             **_interval("difference", own.per_user["recall"] - scores[DEFAULT].per_user["recall"]),
+            **_interval("ndcg_difference", own.per_user["ndcg"] - scores[DEFAULT].per_user["ndcg"]),
             **own.exposure,
-            "fit_seconds": seconds[name],
+            "fit_seconds": seconds.get(name, np.nan),
         }
         for name, own in scores.items()
     )
+
+
+def by_group(scores: dict[str, Scores], history_lengths: np.ndarray) -> pd.DataFrame:
+    """As `tabulate` for recall. New users have no history; light ones have at most the others' median."""
+    is_new = history_lengths == 0
+    is_heavy = history_lengths > (0 if is_new.all() else np.median(history_lengths[~is_new]))
+    groups = {"new": is_new, "light": ~is_new & ~is_heavy, "heavy": is_heavy}
+    return pd.DataFrame(
+        {
+            "model": name,
+            "group": group,
+            "users": int(members.sum()),
+            **_interval("recall", own.per_user["recall"][members]),
+            **_interval("difference", (own.per_user["recall"] - scores[DEFAULT].per_user["recall"])[members]),
+        }
+        for group, members in groups.items()
+        if members.sum() > 1
+        for name, own in scores.items()
+    )
+
+
+def _with_margin(table: pd.DataFrame, name: str, sign: str = "") -> list[str]:
+    pairs = zip(table[name], table[f"{name}_high"], strict=True)
+    return [f"{mean:{sign}.4f} ±{high - mean:.4f}" for mean, high in pairs]
 
 
 def _interval(name: str, values: np.ndarray) -> dict[str, float]:

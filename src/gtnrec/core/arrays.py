@@ -20,6 +20,13 @@ def centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (values - np.average(values, weights=weights)).astype(np.float32)
 
 
+def placed(values: np.ndarray, rows: np.ndarray, length: int) -> np.ndarray:
+    """Zeros of this length, with the values in these rows. A value whose row is -1 is dropped."""
+    result = np.zeros((length + 1, *values.shape[1:]), values.dtype)
+    result[rows] = values
+    return result[:-1]
+
+
 def slices(length: int, step: int) -> list[slice]:
     """Slices of `step` places, and at least one place, that cover `length`."""
     step = max(1, step)

@@ -73,6 +73,10 @@ class Rows(NamedTuple):
         found = np.searchsorted(keys, asked)
         return np.append(self.value, np.float32(0))[found] * (keys[found] == asked)
 
+    def at_columns(self, columns: np.ndarray, width: int) -> np.ndarray:
+        """Some columns of a matrix of this width, as a dense array: (rows, columns)."""
+        return self.matrix(width)[:, columns].toarray()
+
     def keys(self) -> np.ndarray:
         """One number for each entry's place, which ascends if each row's columns do."""
         return pair_keys(self.owners(), self.column)
@@ -94,6 +98,12 @@ class Rows(NamedTuple):
         indptr, entries = self.entries(rows)
         return Rows(indptr, self.column[entries], self.value[entries])
 
+    def placed(self, places: np.ndarray, rows: int) -> "Rows":
+        """Its rows at these places among so many. The others are empty."""
+        own = np.full(rows, -1)
+        own[places] = np.arange(len(places))
+        return self.select(own)
+
     def union(self, other: "Rows") -> "Rows":
         """Ones wherever either has an entry."""
         row = np.append(self.owners(), other.owners())
@@ -110,6 +120,17 @@ class Rows(NamedTuple):
         """The entries where `chosen` is true."""
         kept_before = np.concatenate([[0], np.cumsum(chosen)])
         return Rows(kept_before[self.indptr], self.column[chosen], self.value[chosen])
+
+    def largest(self, count: int, sizes: np.ndarray) -> "Rows":
+        """Each row's `count` entries with the largest `sizes`, (entries,)."""
+        if self.lengths().max(initial=0) <= count:
+            return self
+        owner, place = self.owners(), np.empty(len(sizes), np.int64)
+        place[np.lexsort((-sizes, owner))] = np.arange(len(sizes)) - self.indptr[owner]
+        return self.keep(place < count)
+
+    def transposed(self, columns: int) -> "Rows":
+        return Rows.of(self.matrix(columns).T.tocsr())
 
     def with_values(self, value: np.ndarray) -> "Rows":
         return Rows(self.indptr, self.column, value.astype(np.float32, copy=False))

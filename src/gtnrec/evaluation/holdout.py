@@ -60,7 +60,7 @@ class Holdout:
             parts.append(metrics.per_user(metrics.hits(items, wanted), wanted.lengths(), k))
             listed += np.bincount(items[items >= 0], minlength=len(listed))
         per_user = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Scores(per_user, metrics.exposure(listed, self.train.item_degree))
+        return Scores(per_user, metrics.exposure(listed, self.train.item_degree, self.train.active_shape[0]))
 
     def counts(self) -> dict[str, int]:
         """The test users, and what no list could have found."""

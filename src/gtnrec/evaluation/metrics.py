@@ -29,9 +29,11 @@ def ideal_gain(found: np.ndarray) -> np.ndarray:
     return np.cumsum(1 / np.log2(np.arange(found.max(initial=1)) + 2))[found - 1]
 
 
-def exposure(listed: np.ndarray, degree: np.ndarray) -> dict[str, float]:
-    """From how often each item was listed, and how many users it has in training."""
+def exposure(listed: np.ndarray, degree: np.ndarray, users: int) -> dict[str, float]:
+    """From how often each item was listed, and how many of the users it has in training."""
+    surprise = np.log2(max(users, 1) / np.maximum(degree, 1))
     return {
         "coverage": float(np.mean(listed > 0)),
         "mean_popularity": float(listed @ degree / max(listed.sum(), 1)),
+        "novelty": float(listed @ surprise / max(listed.sum(), 1)),
     }

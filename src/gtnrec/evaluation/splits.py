@@ -37,7 +37,7 @@ def split(log: Interactions, seed: int, most_users: int, needs_later: bool = Fal
     lottery, first = random.permutation(len(log.users)), _first_times(log)
     timed, later = first.min() < first.max(), None
     if timed:
-        cut = _cut_leaving(first, TIME_SHARE)
+        cut = cut_leaving(first, TIME_SHARE)
         train, after = cut_at(log, cut)
         held = _findable(log, train, first >= cut, lottery, most_users)
         enough = min(LEAST_RETURNING * np.sum(log.user_degree > 1), most_users)
@@ -62,7 +62,7 @@ def split(log: Interactions, seed: int, most_users: int, needs_later: bool = Fal
     )
 
 
-def _cut_leaving(times: np.ndarray, share: float) -> int:
+def cut_leaving(times: np.ndarray, share: float) -> int:
     """The time from which on there is about this share of the times. Equal times fall on one side."""
     cut = np.quantile(times, 1 - share, method="higher")
     later = times[times > cut]
@@ -84,7 +84,7 @@ def _later_events(log: Interactions, timed: bool, seed: int) -> np.ndarray | Non
     share = min(TIME_SHARE, LATER_EVENTS / len(log))
     if timed:
         assert log.time is not None
-        is_later = log.time >= _cut_leaving(log.time, share)
+        is_later = log.time >= cut_leaving(log.time, share)
     elif log.order is not None:
         orders, order = np.unique(log.order, return_inverse=True)
         is_drawn = np.random.default_rng(seed).random(len(orders)) < share

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
+from gtnrec.fitting.audience import fit_audience
 from gtnrec.fitting.cleaning import is_worth_cleaning, judge, trust_of_whole
 from gtnrec.fitting.compile import Built
 from gtnrec.fitting.defaults import EFFORTS
@@ -18,31 +20,35 @@ from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
+from gtnrec.ranking.audience import SAFE_WEIGHTS
 from gtnrec.settings import FitOptions
 from gtnrec.signals import SIGNALS
 from gtnrec.signals.base import Signal
 from gtnrec.signals.inputs import Inputs, Validation
 
 
-def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
+def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer, catalogue: Catalogue) -> Built:
     effort, console = EFFORTS[options.effort], trainer.console
     settings = replace(defaults.starting_settings(log, effort), **options.given_training())
     holdout = hold_out(log, options.seed, effort.validation_users, needs_later=True)
     if holdout is None:
-        inputs = with_embeddings(Inputs.of(log, None, options.effort), trainer, settings, "Training")
+        inputs = with_embeddings(
+            Inputs.of(log, None, options.effort, catalogue), trainer, settings, "Training"
+        )
         signals = tune_signals(inputs, None)
         mix = safe_mix(signals, inputs)[0]
         return Built(inputs, signals, mix, settings, {"shares": signal_shares(inputs, signals, mix)})
 
     with console.status("Studying the log"):
         trust, report = _clean(holdout, options, trainer.device)
-    inputs = Inputs.of(holdout.train, trust, options.effort)
+    inputs = Inputs.of(holdout.train, trust, options.effort, catalogue)
     inputs = with_embeddings(inputs, trainer, settings, "Training")
     with console.status("Fitting the mix of signals"):
         validator = Validator.of(holdout, inputs.history, trainer.device)
         signals = tune_signals(inputs, validator.for_tuning())
         mix, next_mix, scores = fit_mixes(signals, inputs, validator, effort, options.seed)
         report |= scores
+        audience = fit_audience(mix, signals, inputs, holdout) if effort.fits_audience else SAFE_WEIGHTS
         assert inputs.embeddings is not None
         parameters = inputs.embeddings.parameters
         # The refit needs the memory of all but the parameters and the signals' settings.
@@ -50,7 +56,7 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
         del inputs, validator
         if trust is not None:
             trust = trust_of_whole(log, holdout.train, trust, options.seed)
-        inputs = Inputs.of(log, trust, options.effort)
+        inputs = Inputs.of(log, trust, options.effort, catalogue)
 
     held_share = 1 - len(holdout.train.edge_item) / len(log.edge_item)
     refit = defaults.refit_settings(settings, held_share)
@@ -59,7 +65,7 @@ def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer) -> Built:
     with console.status("Building the signals"):
         signals = [signal.rebuild(inputs) for signal in signals]
         report["shares"] = signal_shares(inputs, signals, mix)
-    return Built(inputs, signals, mix, settings, report, next_mix)
+    return Built(inputs, signals, mix, settings, report, next_mix, audience)
 
 
 def with_embeddings(

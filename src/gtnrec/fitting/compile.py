@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from gtnrec.core.arrays import slices
+from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
 from gtnrec.models.recipes import Training
 from gtnrec.models.specs import MODELS
+from gtnrec.ranking.audience import SAFE_WEIGHTS, AudienceWeights
 from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.repeats import with_repeats
 from gtnrec.signals.inputs import Inputs
@@ -28,6 +30,7 @@ class Built:
     training: Training | None = None
     report: dict[str, Any] = field(default_factory=dict)
     next_mix: Mix | None = None
+    audience: AudienceWeights = SAFE_WEIGHTS
 
     def compile(self, settings: FitSettings) -> ModelState:
         inputs, embeddings = self.inputs, self.inputs.embeddings
@@ -43,7 +46,8 @@ class Built:
             signals=tuple(self.signals),
             mix=self._with_repeats(self.mix),
             next_mix=self.next_mix and self._with_repeats(self.next_mix),
-            stored_users=self._user_side(),
+            stored_users=every_user_side(self.mix, self.signals, inputs.history),
+            audience=self.audience,
             settings=replace(settings, training=self.training),
             parameters=parameters,
             pairs_at_fit=len(inputs.log.edge_item),
@@ -53,10 +57,10 @@ class Built:
     def _with_repeats(self, mix: Mix) -> Mix:
         return with_repeats(mix, self.signals, self.inputs.history, len(self.inputs.log.items))
 
-    def _user_side(self) -> UserSide:
-        """Of every user, a block at a time, so that a signal's working arrays stay small."""
-        history = self.inputs.history
-        blocks = (history.select(history.users[part]) for part in slices(len(history), USERS_AT_ONCE))
-        sides = [self.mix.user_side(self.signals, block) for block in blocks]
-        vectors = np.vstack([side.vectors for side in sides])
-        return UserSide(vectors, Rows.stacked([side.links for side in sides]))
+
+def every_user_side(mix: Mix, signals: Signals, history: History) -> UserSide:
+    """A block at a time, so that a signal's working arrays stay small."""
+    blocks = (history.select(history.users[part]) for part in slices(len(history), USERS_AT_ONCE))
+    sides = [mix.user_side(signals, block) for block in blocks]
+    vectors = np.vstack([side.vectors for side in sides])
+    return UserSide(vectors, Rows.stacked([side.links for side in sides]))

@@ -48,6 +48,7 @@ class Effort:
     rounds: int  # of fitting the mix and checking it
     steps: int  # of L-BFGS in a round
     cleans: bool = True
+    fits_audience: bool = True
     lengthens: bool = False  # whether some logs get more epochs; see `starting_settings`
 
 
@@ -74,6 +75,7 @@ EFFORTS = {
         rounds=1,
         steps=12,
         cleans=False,
+        fits_audience=False,
     ),
     "normal": Effort(AUTO, validation_users=8000, next_cases=14_000, rounds=1, steps=45, lengthens=True),
     "high": Effort(

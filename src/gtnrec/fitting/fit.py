@@ -5,11 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from gtnrec.core.arguments import argument, check_choice
+from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.console import Console
 from gtnrec.core.errors import InputError
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.merge import digest, with_withdrawn
 from gtnrec.fitting.auto import fit_auto
+from gtnrec.fitting.catalogue import with_catalogue
 from gtnrec.fitting.device import device_for
 from gtnrec.fitting.features import with_features
 from gtnrec.fitting.memory import check_fit_memory
@@ -38,13 +40,13 @@ def fit(arguments: FitArguments, output: Path | None = None) -> Recommender:
         log, summary = read_log(arguments.log, arguments)
         console.print(*summary.lines())
         slices = [digest(with_withdrawn(log))] if log.time is None else []
-        log, features, catalogue = with_features(log, options, summary.reading, console)
+        log, features, catalogue, notes = with_features(log, options, summary.reading, console)
         check_fit_memory(log, options)
-        state = fit_log(log, options, features)
+        state = with_catalogue(fit_log(log, options, features, catalogue), catalogue, is_built_with_it=True)
     report = state.report | {"columns": summary.reading.options, "log": summary.lines()}
-    if features:
-        report["features"] = [table.note for table in features]
-    state = replace(state, catalogue=catalogue, reading=summary.reading, slices=slices, report=report)
+    if notes:
+        report["features"] = notes
+    state = replace(state, reading=summary.reading, slices=slices, report=report)
     sources = arguments.log, *arguments.side_tables(), options.item_features, options.user_features
     model = Recommender(state, Access.of(*sources))
     console.print(*closing_lines(model.info()))
@@ -69,15 +71,18 @@ def checked(options: FitOptions) -> FitOptions:
     if options.ssl and "ssl" not in spec.uses:
         models = ", ".join(names(lambda spec: "ssl" in spec.uses))
         raise InputError(f"{argument('ssl')} is for these models: {models}.")
-    if not spec.is_one_table and (options.item_features is not None or options.user_features is not None):
+    if not spec.is_one_table and options.user_features is not None:
         models = ", ".join(names(lambda spec: spec.is_one_table))
-        raise InputError(
-            f"{argument('item_features')} and {argument('user_features')} are for these models: {models}."
-        )
+        raise InputError(f"{argument('user_features')} is for these models: {models}.")
     return replace(options, recipe=options.recipe or spec.default_recipe)
 
 
-def fit_log(log: Interactions, options: FitOptions, features: tuple[Features, ...] = ()) -> ModelState:
+def fit_log(
+    log: Interactions,
+    options: FitOptions,
+    features: tuple[Features, ...] = (),
+    catalogue: Catalogue | None = None,
+) -> ModelState:
     """Fit to a log that has been read, with options that have been `checked`."""
     start = time.perf_counter()
     trainer = Trainer(
@@ -89,7 +94,10 @@ def fit_log(log: Interactions, options: FitOptions, features: tuple[Features, ..
         None if options.checkpoint is None else Path(options.checkpoint),
         options.checkpoint_every,
     )
-    built = (fit_auto if options.recipe == "auto" else fit_plain)(log, options, trainer)
+    if options.recipe == "auto":
+        built = fit_auto(log, options, trainer, catalogue or Catalogue())
+    else:
+        built = fit_plain(log, options, trainer)
     has_user_features = any(table.role == "user" for table in features)
     chosen = options.model, options.recipe, options.effort, options.clean, options.seed
     state = built.compile(FitSettings(*chosen, has_user_features=has_user_features))

@@ -6,6 +6,7 @@ from gtnrec.fitting import defaults
 from gtnrec.fitting.cases import next_cases, of_unseen_items, returning_cases
 from gtnrec.fitting.defaults import Effort
 from gtnrec.fitting.fit_mix import fit_mix, fit_repeats, lean_to_norms
+from gtnrec.fitting.new_items import fit_new_items
 from gtnrec.fitting.report import validation_scores
 from gtnrec.fitting.validation import Validator, is_enough
 from gtnrec.ranking.mix import Mix, Signals
@@ -20,7 +21,7 @@ class Mixes(NamedTuple):
 
 
 def fit_mixes(signals: Signals, inputs: Inputs, validator: Validator, effort: Effort, seed: int) -> Mixes:
-    """Each is fitted on unseen items, and then gets its weights for repeats."""
+    """Each is fitted on unseen items, and then gets its weights for repeats and for new items."""
     holdout, device = validator.holdout, validator.device
     has_repeats = any(isinstance(signal, Repurchase) for signal in signals)
 
@@ -32,6 +33,7 @@ def fit_mixes(signals: Signals, inputs: Inputs, validator: Validator, effort: Ef
     returning = returning_cases(holdout, inputs, effort.validation_users, device) if has_repeats else None
     if returning is not None and is_enough(returning.holdout.wanted):
         usual = fit_repeats(usual, judged, inputs, returning, effort)
+    usual = fit_new_items(usual, judged, inputs, validator)
 
     cases = next_cases(holdout, inputs, effort.next_cases, seed, device)
     if cases is None or (unseen := of_unseen_items(cases)) is None:
@@ -41,4 +43,4 @@ def fit_mixes(signals: Signals, inputs: Inputs, validator: Validator, effort: Ef
     scores["next_validation"] = validation_scores(unseen, inputs, lists)
     if has_repeats:
         next_mix = fit_repeats(next_mix, signals, inputs, cases, effort)
-    return Mixes(usual, next_mix, scores)
+    return Mixes(usual, fit_new_items(next_mix, signals, inputs, unseen), scores)

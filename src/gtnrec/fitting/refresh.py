@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from gtnrec.core.arrays import placed
+from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import pair_keys
 from gtnrec.fitting.cleaning import LEAST_TRUST, judge
@@ -13,17 +15,18 @@ from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.signals.inputs import Inputs
+from gtnrec.signals.new_items import without_new_items
 from gtnrec.state.model_state import ModelState
 
 # Steps over the whole log start at a high rate. Chosen on validation splits of Gowalla and Online Retail.
 FULL_BATCH_PACE = 0.6
 
 
-def refresh(state: ModelState, log: Interactions, trainer: Trainer) -> Built:
-    """`log` has all of the model's ids. Training goes on from the stored parameters."""
+def refresh(state: ModelState, log: Interactions, trainer: Trainer, catalogue: Catalogue) -> Built:
+    """`log` has all of the model's ids but its idle items. Training goes on from the stored parameters."""
     old, settings = state.log, state.settings.training
     users, items = log.users.rows(old.users.ids.tolist()), log.items.rows(old.items.ids.tolist())
-    inputs = Inputs.of(log, _trust(state, log, users, items), state.settings.effort)
+    inputs = Inputs.of(log, _trust(state, log, users, items), state.settings.effort, catalogue)
     if settings is not None:
         start = warm_start(
             _moved_parameters(state, log, users, items), inputs.trusted, settings, trainer.seed
@@ -34,8 +37,18 @@ def refresh(state: ModelState, log: Interactions, trainer: Trainer) -> Built:
             inputs, trainer=trainer, embeddings=embeddings, folded_in=_folded_in(state, log, users)
         )
     with trainer.console.status("Rebuilding the signals"):
-        signals = [signal.renumbered(items, len(log.items)).rebuild(inputs) for signal in state.signals]
-    return Built(inputs, signals, state.mix_once_rebuilt or state.mix, settings, next_mix=state.next_mix)
+        signals = [
+            signal.renumbered(items, len(log.items)).rebuild(inputs)
+            for signal in without_new_items(state.signals)
+        ]
+    return Built(
+        inputs,
+        signals,
+        state.mix_once_rebuilt or state.mix,
+        settings,
+        next_mix=state.next_mix,
+        audience=state.audience,
+    )
 
 
 def _trust(state: ModelState, log: Interactions, users: np.ndarray, items: np.ndarray) -> np.ndarray | None:
@@ -56,9 +69,8 @@ def _moved_parameters(
 ) -> np.ndarray:
     """The stored parameters in the rows of the longer log, with zeros for new nodes."""
     assert state.parameters is not None
-    old, rows = state.log, np.concatenate([users, items + len(log.users)])
-    parameters = np.zeros((sum(log.shape), state.parameters.shape[1]), np.float32)
-    parameters[rows] = state.parameters
+    old, rows = state.log, np.concatenate([users, np.where(items >= 0, items + len(log.users), -1)])
+    parameters = placed(state.parameters, rows, sum(log.shape))
     # A node whose last edge was undone is unknown again. One that never had an edge has a row from features.
     had_edges = np.concatenate([old.user_degree, old.item_degree]) > 0
     has_edges = np.concatenate([log.user_degree, log.item_degree]) > 0

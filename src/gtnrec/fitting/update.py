@@ -1,6 +1,6 @@
-"""`update`: add a slice of the log to a model, forget users, and exclude items.
+"""`update`: add a slice of the log to a model, change its catalogue, forget users and exclude items.
 
-Forgetting needs no training, so torch is loaded only for a refresh.
+Only a slice needs training, so torch is loaded only for a refresh.
 """
 
 import time
@@ -11,11 +11,13 @@ import numpy as np
 
 from gtnrec.core import threads
 from gtnrec.core.arguments import argument
+from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.console import Console, counted, some_of
 from gtnrec.core.errors import InputError
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.merge import digest, merge, tells_repeats
 from gtnrec.core.vocabulary import id_list
+from gtnrec.fitting.catalogue import with_catalogue, without_idle_items
 from gtnrec.io.files import Access
 from gtnrec.io.logs.read import read_excluded, read_slice
 from gtnrec.io.logs.reading import Reading
@@ -37,16 +39,17 @@ def update(arguments: UpdateArguments) -> Recommender:
             f"{argument('model')} must be what `fit` or `load` returned, not a {type(model).__name__}."
         )
     state = _updated(model.state, arguments, Console(arguments.quiet))
-    access = model.access & Access.of(arguments.log, *arguments.side_tables())
+    access = model.access & Access.of(arguments.log, *arguments.side_tables(), arguments.item_features)
     return Recommender(state, access, dict(model.files_seen), is_update=True, mapped=model.mapped)
 
 
 def _updated(state: ModelState, arguments: UpdateArguments, console: Console) -> ModelState:
     source, can_update = arguments.log, MODELS[state.settings.model].can_update
     forget = [] if arguments.forget is None else id_list(arguments.forget)
-    if source is None and not forget and arguments.exclude is None:
+    if source is None and not forget and arguments.exclude is None and arguments.item_features is None:
         raise InputError(
-            f"There is nothing to update. Give a new log, a user to {argument('forget')} "
+            f"There is nothing to update. Give a new log, {argument('item_features')}, "
+            f"a user to {argument('forget')} "
             f"or items to {argument('exclude')}."
         )
     if source is not None and not can_update:
@@ -65,13 +68,28 @@ def _updated(state: ModelState, arguments: UpdateArguments, console: Console) ->
     if removed := items_before - len(state.log.items):
         console.print(f"Took {counted(removed, 'item')} out of the model.")
 
-    log = state.log
+    log, catalogue = state.log, _catalogue(state, arguments.item_features, console)
     if new is not None:
         log, slices = _merged(state, new, console)
         state = replace(state, slices=slices)
     if _same_likes(log, state.log) and not (removed and can_update):
-        return replace(state, log=replace(state.log, item_names=log.item_names, withdrawn=log.withdrawn))
-    return _refreshed(state, log, arguments, console)
+        state = replace(state, log=replace(state.log, item_names=log.item_names, withdrawn=log.withdrawn))
+        with threads.limit(arguments.threads):
+            return state if arguments.item_features is None else with_catalogue(state, catalogue)
+    return _refreshed(state, log, catalogue, arguments, console)
+
+
+def _catalogue(state: ModelState, source: Any, console: Console) -> Catalogue:
+    """The model's catalogue, with the changes in `source`."""
+    if source is None:
+        return state.catalogue
+    from gtnrec.io.logs.features import read_features, without_unwanted
+
+    features, changes = read_features(source, "item", state.reading, state.catalogue)
+    changes = without_unwanted(changes, state.reading)
+    added = state.log.items.unknown(changes.ids.tolist())
+    console.print(f"{features.note} New to the model: {some_of(added, 5) or 'none'}.")
+    return state.catalogue.updated(changes)
 
 
 def _read(
@@ -145,7 +163,9 @@ def _same_likes(log: Interactions, old: Interactions) -> bool:
     )
 
 
-def _refreshed(state: ModelState, log: Interactions, running: Running, console: Console) -> ModelState:
+def _refreshed(
+    state: ModelState, log: Interactions, catalogue: Catalogue, running: Running, console: Console
+) -> ModelState:
     """The model with its signals built from `log`."""
     from gtnrec.fitting.device import device_for
     from gtnrec.fitting.memory import check_update_memory
@@ -158,16 +178,17 @@ def _refreshed(state: ModelState, log: Interactions, running: Running, console: 
     start, settings = time.perf_counter(), state.settings
     chosen: dict[str, Any] = {name: getattr(settings, name) for name in ("model", "recipe", "effort")}
     options = FitOptions(**chosen, device=running.device, quiet=running.quiet)
-    check_update_memory(state, log, options)
+    trained = without_idle_items(log, state)
+    check_update_memory(state, trained, options)
     with computing(running.threads, console):
         trainer = Trainer(
-            MODELS[settings.model], settings.seed, device_for(log, options, settings.training), console
+            MODELS[settings.model], settings.seed, device_for(trained, options, settings.training), console
         )
-        new = refresh(state, log, trainer).compile(settings)
+        new = refresh(state, trained, trainer, catalogue).compile(settings)
+        new = with_catalogue(new, catalogue, is_built_with_it=True)
     _tell_changes(state, log, time.perf_counter() - start, console)
     return replace(
         new,
-        catalogue=state.catalogue,
         reading=state.reading,
         forgotten=state.forgotten,
         slices=state.slices,

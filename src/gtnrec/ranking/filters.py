@@ -107,10 +107,16 @@ class Rules(NamedTuple):
 
     def among(self, own: Rows, items: int) -> "Rules":
         """Narrowed, for each list, to the items in its row of `own`."""
-        is_left = np.ones(len(own.column), bool) if self.open is None else self.open[own.column]
+        return Rules(np.zeros(items, bool), own.keep(self.leaves(own)))
+
+    def leaves(self, places: Rows) -> np.ndarray:
+        """Whether each list may hold each item in its row of `places`: (entries,)."""
+        is_left = np.ones(len(places.column), bool) if self.open is None else self.open[places.column]
         if self.opened is not None:
-            is_left |= self.opened.holds(own.owners(), own.column)
-        return Rules(np.zeros(items, bool), own.keep(is_left), self.denied)
+            is_left |= self.opened.holds(places.owners(), places.column)
+        if self.denied is not None:
+            is_left &= ~self.denied.holds(places.owners(), places.column)
+        return is_left
 
     def select(self, lists: np.ndarray) -> "Rules":
         opened = None if self.opened is None else self.opened.select(lists)
@@ -119,3 +125,18 @@ class Rules(NamedTuple):
 
 
 NO_RULES = Rules()
+
+
+class Caps(NamedTuple):
+    """How many items of each group a list may hold. An item may be in several groups, or in none."""
+
+    groups: Rows  # items × groups
+    members: Rows  # groups × items
+    quota: np.ndarray  # (groups,) int32
+
+    @staticmethod
+    def of(members: Rows, quota: np.ndarray, items: int) -> "Caps":
+        return Caps(members.transposed(items), members, quota.astype(np.int32))
+
+
+NO_CAPS = Caps(Rows.empty(0), Rows.empty(0), np.zeros(0, np.int32))

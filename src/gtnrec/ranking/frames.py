@@ -4,6 +4,7 @@ For one list pandas takes as long as the scoring, so this calls it as little as 
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from gtnrec.core.interactions import Interactions
 from gtnrec.ranking.explanations import Reason
 from gtnrec.ranking.request import Ids
+from gtnrec.ranking.reranking import Ranking
 from gtnrec.ranking.scorer import Lists
 
 
@@ -42,9 +44,35 @@ class Frames:
             columns["fallback"] = fallback[query]
         if seen is not None:
             columns["seen"] = seen[filled]
-        table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
-        table.columns = _header(*columns).view()
-        return table
+        return _table(columns)
+
+    def of_ranking(self, users: Ids, items: Ids, ranking: Ranking, fallback: np.ndarray) -> pd.DataFrame:
+        """As `of_lists`, from the user, the item and the fallback of each pair that was given."""
+        users, items = users.select(ranking.pairs), items.select(ranking.pairs)
+        columns = {
+            "user_id": users.labels.array.take(users.places),
+            "item_id": items.labels.array.take(items.places),
+            "score": ranking.scores,
+            "rank": ranking.ranks,
+        }
+        if self.names is not None:
+            columns["item_name"] = self.names.array.take(items.rows, allow_fill=True, fill_value="")
+        if fallback.any():
+            columns["fallback"] = fallback[ranking.pairs]
+        return _table(columns)
+
+    def of_audiences(self, items: Ids, lists: Lists) -> pd.DataFrame:
+        """From lists of users: `item_id, user_id, score, rank`, and perhaps `item_name`."""
+        query, position = filled = (lists.items >= 0).nonzero()
+        columns = {
+            "item_id": self.log.items.index.array.take(items.rows[query]),
+            "user_id": self.log.users.index.array.take(lists.items[filled]),
+            "score": lists.scores[filled],
+            "rank": position + 1,
+        }
+        if self.names is not None:
+            columns["item_name"] = self.names.array.take(items.rows[query])
+        return _table(columns)
 
     def of_reasons(self, reasons: list[Reason]) -> pd.DataFrame:
         """A row for each reason: `signal, item_id, contribution`, and perhaps `item_name`."""
@@ -57,6 +85,12 @@ class Frames:
         if self.log.item_names is not None:
             table["item_name"] = np.where(source >= 0, self.log.item_names[source], "")
         return table
+
+
+def _table(columns: dict[str, Any]) -> pd.DataFrame:
+    table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+    table.columns = _header(*columns).view()
+    return table
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The one way from a request to lists: History → user sides → filters → exact top-k."""
+"""The one way from a request to lists: History → user sides → filters → exact top-k → variety."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,10 +13,11 @@ from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.evaluation.holdout import Holdout, Scores
-from gtnrec.ranking.filters import Filter, Rules
+from gtnrec.ranking.filters import Filter
 from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
+from gtnrec.ranking.variety import item_directions, varied
 from gtnrec.signals.trend import Trend, recent_users
 
 # One block has at most this many lists, and this many entries unless one list has more.
@@ -36,9 +37,12 @@ class Ranker:
     next_mix: Mix | None = None  # for users with a basket
     compiled: bool = True  # see Scorer
 
-    def blocks(self, request: Request) -> Iterator[tuple[slice, Request]]:
-        """The request in one or more parts whose lists are of bounded size, each with its slice."""
-        step = min(BLOCK_LISTS, BLOCK_RESULTS // min(request.k, len(self.log.items)))
+    def blocks(self, request: Request, longest: int | None = None) -> Iterator[tuple[slice, Request]]:
+        """The request in one or more parts whose lists are of bounded size, each with its slice.
+
+        No list can be longer than `longest`, which is the number of items unless it is given.
+        """
+        step = min(BLOCK_LISTS, BLOCK_RESULTS // min(request.pool, longest or len(self.log.items)))
         if len(request) <= max(step, 1):
             yield slice(None), request
             return
@@ -48,24 +52,35 @@ class Ranker:
 
     def lists(self, request: Request) -> Lists:
         """A list for each user of the request."""
-        fallback, rules = self.fallback(request.fallback), request.all_rules(self._rejections)
+        rules = request.all_rules(self.rejections)
         if request.only_seen:
             rules = rules.among(self.history_of(request).pairs, len(self.log.items))
-        is_cold = self.is_cold(request)
-        if not np.count_nonzero(is_cold) and (request.baskets is None or request.wants_next().all()):
-            return self._personal_lists(request, rules)
-        wants_next = request.wants_next()
-        lists = Lists.blank(len(request), min(request.k, len(self.log.items)))
-        if len(cold := np.flatnonzero(is_cold)):
-            lists.items[cold], lists.scores[cold] = _same_for_all(
-                fallback, len(cold), request.k, rules.select(cold)
+        parts = self._parts(request)
+        if len(parts) == 1:
+            _, scorer, queries = parts[0]
+            return self.varied(scorer.top_k(queries, request.pool, rules, request.caps), request)
+        lists = Lists.blank(len(request), min(request.pool, len(self.log.items)))
+        for rows, scorer, queries in parts:
+            lists.items[rows], lists.scores[rows] = scorer.top_k(
+                queries, request.pool, rules.select(rows), request.caps
             )
-        for rows in map(np.flatnonzero, (wants_next, ~wants_next & ~is_cold)):
-            if len(rows):
-                lists.items[rows], lists.scores[rows] = self._personal_lists(
-                    request.select(rows), rules.select(rows)
-                )
-        return lists
+        return self.varied(lists, request)
+
+    def varied(self, pool: Lists, request: Request) -> Lists:
+        """The request's lists, from the best items that it asks to choose among."""
+        return varied(pool, self.directions, request.variety, request.k) if request.variety else pool
+
+    def scores_at(self, request: Request, candidates: Rows) -> np.ndarray:
+        """The score of each entry of `candidates`, which has a row of items for each user: (entries,).
+
+        It is NaN for an item of -1, and for one that the user rejected or that the filters rule out.
+        """
+        scores = np.full(len(candidates.column), np.nan, np.float32)
+        is_open = request.all_rules(self.rejections).leaves(candidates) & (candidates.column >= 0)
+        places, known = np.flatnonzero(is_open), candidates.keep(is_open)
+        for rows, scorer, queries in self._parts(request):
+            scores[places[known.entries(rows)[1]]] = scorer.scores_at(queries, known.select(rows))
+        return scores
 
     def score(self, request: Request, holdout: Holdout) -> Scores:
         """The metrics of the lists for a request whose users are the holdout's."""
@@ -117,9 +132,26 @@ class Ranker:
     def scorer(self) -> Scorer:
         return self.mix.scorer(self.signals, len(self.log.items), self.compiled)
 
-    def _personal_lists(self, request: Request, rules: Rules) -> Lists:
-        scorer = self.scorer if self.mix_for(request) is self.mix else self._next_scorer
-        return scorer.top_k(self.queries(request), request.k, rules)
+    def _parts(self, request: Request) -> list[tuple[np.ndarray, Scorer, Queries]]:
+        """The request's rows by what scores them: the fallback or either mix."""
+        fallback, is_cold = self.fallback(request.fallback), self.is_cold(request)
+        if not np.count_nonzero(is_cold) and (request.baskets is None or request.wants_next().all()):
+            return [(np.arange(len(request)), self._scorer_for(request), self.queries(request))]
+        parts, wants_next = [], request.wants_next()
+        if len(cold := np.flatnonzero(is_cold)):
+            parts.append((cold, fallback, Queries.of_strangers(len(cold))))
+        for rows in map(np.flatnonzero, (wants_next, ~wants_next & ~is_cold)):
+            if len(rows):
+                own = request.select(rows)
+                parts.append((rows, self._scorer_for(own), self.queries(own)))
+        return parts
+
+    def _scorer_for(self, request: Request) -> Scorer:
+        return self.scorer if self.mix_for(request) is self.mix else self._next_scorer
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        return item_directions(self.mix, self.signals, self.log)
 
     @cached_property
     def _next_scorer(self) -> Scorer:
@@ -127,7 +159,7 @@ class Ranker:
         return self.next_mix.scorer(self.signals, len(self.log.items), self.compiled)
 
     @cached_property
-    def _rejections(self) -> Filter | None:
+    def rejections(self) -> Filter | None:
         return Filter.of_rejections(self.log)
 
     @cached_property
@@ -152,8 +184,3 @@ class Ranker:
     def _by_count(self, counts: np.ndarray) -> Scorer:
         no_vectors = np.zeros((len(counts), 0), np.float32)
         return Scorer(no_vectors, Rows.empty(0), counts.astype(np.float32), self.compiled)
-
-
-def _same_for_all(scorer: Scorer, count: int, k: int, rules: Rules) -> Lists:
-    nothing = Rows.empty(count)
-    return scorer.top_k(Queries(np.zeros((count, 0), np.float32), nothing, nothing), k, rules)

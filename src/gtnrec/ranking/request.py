@@ -1,18 +1,23 @@
 """What is asked of a model. Python, the command, HTTP, `evaluate`, `compare` and the adapter all make one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gtnrec.core.arguments import check_choice, check_flag, check_number
+from gtnrec.core.arguments import argument, check_choice, check_flag, check_number
+from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
 from gtnrec.core.vocabulary import Vocabulary, id_list
-from gtnrec.ranking.filters import NO_RULES, Filter, Rules
+from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Filter, Rules
 from gtnrec.settings import LONGEST_LIST
 
 FALLBACKS = "popular", "trending"
+# A varied list is chosen from a pool so many times as long, with at most so many more items.
+POOL_FACTOR, POOL_SPARE = 5, 500
+LONGEST_VARIED = 1000
 
 
 class Ids(NamedTuple):
@@ -25,6 +30,8 @@ class Ids(NamedTuple):
     @staticmethod
     def of(vocabulary: Vocabulary, ids: Any) -> "Ids":
         """None means all. A known id is shown as the log has it, and an unknown one as given."""
+        if isinstance(ids, Ids):
+            return ids
         if ids is None:
             return Ids.of_rows(vocabulary, np.arange(len(vocabulary)))
         given = id_list(ids)
@@ -35,6 +42,13 @@ class Ids(NamedTuple):
         shown = [id_ if row < 0 else own for id_, own, row in zip(given, known, rows, strict=True)]
         has_guest = any(id_ is None for id_ in given)  # beside which pandas would turn integers to floats
         return Ids(rows, pd.Index(shown, object if has_guest else None), np.arange(len(rows)))
+
+    @staticmethod
+    def of_column(vocabulary: Vocabulary, ids: Sequence[Any]) -> tuple["Ids", np.ndarray]:
+        """The distinct ones among ids that may repeat, and the place of each id among those."""
+        distinct = Ids.of(vocabulary, ids)
+        place = {id_: n for n, id_ in enumerate(dict.fromkeys(ids))}
+        return distinct, np.array([place[id_] for id_ in ids], np.int64)
 
     @staticmethod
     def of_rows(vocabulary: Vocabulary, rows: np.ndarray) -> "Ids":
@@ -67,16 +81,26 @@ class Request:
     include_seen: bool = False
     fallback: str = "popular"
     only_seen: bool = False  # which implies `include_seen`
+    caps: Caps = NO_CAPS
+    variety: float = 0.0
 
     def __post_init__(self) -> None:
         check_number("k", self.k, 1, LONGEST_LIST)
         check_flag("include_seen", self.include_seen)
         check_choice("fallback", self.fallback, FALLBACKS)
         check_flag("only_seen", self.only_seen)
+        check_number("variety", self.variety, 0.0, 1.0)
+        if self.variety and self.k > LONGEST_VARIED:
+            raise InputError(f"{argument('variety')} is for lists of at most {LONGEST_VARIED:,} items.")
         self.k, self.include_seen = int(self.k), self.include_seen or self.only_seen
 
     def __len__(self) -> int:
         return len(self.users.rows)
+
+    @property
+    def pool(self) -> int:
+        """How many of the best items each list is chosen from."""
+        return min(POOL_FACTOR * self.k, self.k + POOL_SPARE) if self.variety else self.k
 
     def select(self, rows: np.ndarray) -> "Request":
         """The same request for some of its users."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gtnrec.core.rows import Rows
-from gtnrec.ranking.filters import NO_RULES, Rules
+from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Rules
 
 if TYPE_CHECKING:
     from gtnrec.kernels.cpu.codes import Codes
@@ -34,6 +34,11 @@ class Queries(NamedTuple):
     links: Rows  # r: its columns are rows of B
     own: Rows  # a: its columns are items, and a value of -inf hides one
 
+    @staticmethod
+    def of_strangers(count: int) -> "Queries":
+        """For a scorer that has only a bias."""
+        return Queries(np.zeros((count, 0), np.float32), Rows.empty(count), Rows.empty(count))
+
 
 def hiding(seen: Rows) -> Rows:
     """The term a that keeps these items out of their rows' lists."""
@@ -55,10 +60,20 @@ class Scorer:
         """With no term but the inner product."""
         return Scorer(item_vectors, Rows.empty(0), np.zeros(len(item_vectors), np.float32), compiled)
 
-    def top_k(self, queries: Queries, k: int, rules: Rules = NO_RULES) -> Lists:
-        """Each query's best k items among those that the rules leave. Of equal ones, the lower is first."""
+    def top_k(
+        self,
+        queries: Queries,
+        k: int,
+        rules: Rules = NO_RULES,
+        caps: Caps = NO_CAPS,
+        begun: Lists | None = None,
+    ) -> Lists:
+        """Each query's best k items among those that the rules leave. Of equal ones, the lower is first.
+
+        An item is passed over if a group of it is full. Lists that are `begun` are filled up, in place.
+        """
         count = len(queries.vectors)
-        lists = Lists.blank(count, min(k, len(self.bias)))
+        lists = begun or Lists.blank(count, min(k, len(self.bias)))
         start = self.bias if rules.open is None else np.where(rules.open, self.bias, -np.inf)
         nothing = Rows.empty(count)
         opened, denied = rules.opened or nothing, rules.denied or nothing
@@ -68,20 +83,37 @@ class Scorer:
                 scores[opened.row(row)] = self.bias[opened.row(row)]
                 scores += self._without_bias(queries, row)
                 scores[denied.row(row)] = -np.inf
-                best = np.argsort(-scores, kind="stable")[: min(k, np.count_nonzero(scores > -np.inf))]
-                lists.items[row, : len(best)], lists.scores[row, : len(best)] = best, scores[best]
+                _fill(lists.items[row], lists.scores[row], scores, caps)
             return lists
 
         from gtnrec.kernels.cpu.lists import best_items
         from gtnrec.kernels.cpu.runtime import parallel_for, uniform_work
 
         item_side = self.item_vectors, self._codes, self.bias, self.table
-        arguments = queries, *item_side, start, opened, denied, *lists
+        arguments = queries, *item_side, start, opened, denied, caps, *lists
         if count == 1:  # sharing out the work would take a tenth of the time
             best_items(*arguments, 0, 1)
         else:
             parallel_for(best_items, uniform_work(count, len(self.bias) // 8 + 1), *arguments)
         return lists
+
+    def scores_at(self, queries: Queries, places: Rows) -> np.ndarray:
+        """The score of each entry of `places`, which has a row of items for each query: (entries,)."""
+        if not self.compiled:
+            rows = [self._without_bias(queries, row)[places.row(row)] for row in range(places.n_rows)]
+            return np.concatenate(rows) + self.bias[places.column]
+
+        from gtnrec.kernels.cpu.links import product_at
+        from gtnrec.kernels.cpu.pairs import dots
+
+        dense = dots(queries.vectors, places.owners(), self.item_vectors, places.column)
+        sparse = product_at(queries.links, self.table, places, len(self.bias))
+        return dense + sparse + self.bias[places.column] + queries.own.at(places)
+
+    def scores_of(self, vectors: np.ndarray, links: Rows, items: np.ndarray) -> np.ndarray:
+        """Some items' scores but for the term a, for many users' p and r: (users, items)."""
+        sparse = links.matrix(self.table.n_rows) @ self.table.matrix(len(self.bias))[:, items]
+        return vectors @ self.item_vectors[items].T + sparse.toarray() + self.bias[items]
 
     @cached_property
     def _codes(self) -> "Codes":
@@ -96,3 +128,19 @@ class Scorer:
         scores += np.bincount(links.column, links.value * weights.value[links.owners()], len(scores))
         scores[own.column] += own.value
         return scores
+
+
+def _fill(best: np.ndarray, top: np.ndarray, scores: np.ndarray, caps: Caps) -> None:
+    """Fill one list's empty places from every item's score, as the kernel does."""
+    room, is_left = caps.quota.copy(), scores > -np.inf
+    in_order = (item for item in np.argsort(-scores, kind="stable") if is_left[item])
+    for place in range(len(best)):
+        if best[place] < 0:
+            if (item := next(in_order, None)) is None:
+                return
+            best[place], top[place] = item, scores[item]
+        is_left[best[place]] = False
+        for group in caps.groups.row(best[place]) if len(room) else ():
+            room[group] -= 1
+            if room[group] == 0:
+                is_left[caps.members.row(group)] = False

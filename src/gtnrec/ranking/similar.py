@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gtnrec.core.arrays import norms, unit
+from gtnrec.core.arrays import norms
 from gtnrec.core.errors import InputError
 from gtnrec.core.rows import Rows
 from gtnrec.core.timeline import DAY
-from gtnrec.ranking.filters import Rules
+from gtnrec.ranking.filters import Caps, Rules
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Ids, Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
@@ -31,8 +31,8 @@ class Neighbours:
     @staticmethod
     def alike(ranker: Ranker) -> "Neighbours":
         """By the cosine of the item vectors if the model has any, and else by its item-to-item table."""
-        if dense := ranker.mix.taking_part(ranker.signals, DenseSignal):
-            return Neighbours(ranker, Scorer.of_vectors(unit(dense[0].item_vectors), ranker.compiled))
+        if ranker.mix.taking_part(ranker.signals, DenseSignal):
+            return Neighbours(ranker, Scorer.of_vectors(ranker.directions, ranker.compiled))
         if not ranker.mix.taking_part(ranker.signals, SparseSignal):
             raise InputError("A popularity model does not know which items are alike. Fit another model.")
         return Neighbours(ranker, ranker.scorer, _itself(np.arange(len(ranker.log.items))))
@@ -49,34 +49,29 @@ class Neighbours:
         scorer = Scorer(
             np.zeros((items, 0), np.float32), groups, np.zeros(items, np.float32), ranker.compiled
         )
-        return Neighbours(ranker, scorer, Rows.of(groups.matrix(items).T.tocsr()))
+        return Neighbours(ranker, scorer, groups.transposed(items))
 
     def lists(self, request: Request) -> Lists:
         """Dormant items only fill a list that would be short. Items with nothing in common are not listed."""
         # Rules for particular users play no part, even where a user's id is also an item's.
         rules = replace(request, users=Ids.of_guests(len(request))).all_rules()
-        items, k = request.users.rows, request.k
-        live, dormant = self._candidates
-        lists = self._top_k(items, k, rules.within(live))
-        short = np.flatnonzero(lists.items[:, -1] < 0)
+        items, (live, dormant) = request.users.rows, self._candidates
+        lists = Lists.blank(len(items), min(request.pool, len(live)))
+        self._fill(lists, items, rules.within(live), request.caps)
+        short = np.flatnonzero(lists.items[:, : request.k][:, -1] < 0)
         if len(short) and dormant.any():
-            spare = self._top_k(items[short], k, rules.select(short).within(dormant))
-            found = np.hstack([lists.items[short], spare.items])
-            scores = np.hstack([lists.scores[short], spare.scores])
-            filled = np.argsort(found < 0, axis=1, kind="stable")[:, : lists.items.shape[1]]
-            lists.items[short] = np.take_along_axis(found, filled, 1)
-            lists.scores[short] = np.take_along_axis(scores, filled, 1)
-        return lists
+            begun = Lists(lists.items[short, : request.k], lists.scores[short, : request.k])
+            self._fill(begun, items[short], rules.select(short).within(dormant), request.caps)
+            lists.items[short, : request.k], lists.scores[short, : request.k] = begun
+        return self.ranker.varied(lists, request)
 
-    def _top_k(self, items: np.ndarray, k: int, rules: Rules) -> Lists:
+    def _fill(self, lists: Lists, items: np.ndarray, rules: Rules, caps: Caps) -> None:
         links = Rows.empty(len(items)) if self.links is None else self.links.select(items)
-        lists = self.scorer.top_k(
-            Queries(self.scorer.item_vectors[items], links, hiding(_itself(items))), k, rules
-        )
+        queries = Queries(self.scorer.item_vectors[items], links, hiding(_itself(items)))
+        self.scorer.top_k(queries, lists.items.shape[1], rules, caps, lists)
         # An item with no vector scores 0 with all; without vectors, so does a pair with no link.
         unrelated = ~self._comparable[items] if self.links is None else lists.scores <= 0
         lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
-        return lists
 
     @cached_property
     def _comparable(self) -> np.ndarray:

@@ -9,13 +9,15 @@ from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gtnrec.core.errors import InputError
 from gtnrec.serve import answers, schemas
-from gtnrec.serve.watch import Watcher
+from gtnrec.serve.metrics import Measured, Metrics
+from gtnrec.serve.watch import Source
 from gtnrec.version import __version__
 
 
@@ -26,7 +28,7 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 
 
-def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
+def make_app(source: Source, hosts: list[str], token: str, has_workers: bool) -> FastAPI:
     """`hosts` are the Host headers to accept. With a `token`, every route but /health needs it."""
     app = FastAPI(
         title="gtnrec",
@@ -38,24 +40,48 @@ def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
         responses={422: {"model": schemas.Refusal}},
     )
 
+    metrics = Metrics(source, has_workers)
+
+    def for_someone(answer: dict[str, Any]) -> Response:
+        if answer["fallback"]:
+            metrics.fallbacks.inc()
+        return _json(answer)
+
     @app.get("/users/{id:any_text}/recommendations", response_model=schemas.Recommendations)
     async def for_user(id: str, options: Annotated[schemas.UserOptions, Query()]) -> Response:
         """A user's best items."""
-        return _json(answers.recommendations(watcher.served, id, (), options))
+        return for_someone(answers.recommendations(source.served, id, (), options))
 
     @app.post("/recommendations", response_model=schemas.Recommendations)
     async def for_anyone(question: schemas.Question) -> Response:
         """The best items for a user, a basket, or a user who has just taken a basket."""
-        return _json(answers.recommendations(watcher.served, question.user_id, question.basket, question))
+        return for_someone(
+            answers.recommendations(source.served, question.user_id, question.basket, question)
+        )
 
     @app.get("/items/{id:any_text}/similar", response_model=schemas.Similar)
     async def similar(id: str, options: Annotated[schemas.SimilarOptions, Query()]) -> Response:
         """The items most like one item, or those taken together with it."""
-        return _json(answers.similar(watcher.served, id, options))
+        return _json(answers.similar(source.served, id, options))
+
+    @app.post("/rank", response_model=schemas.Recommendations)
+    async def rank(candidates: schemas.Candidates) -> Response:
+        """Given items in the best order for a user, a basket or both. Every one comes back."""
+        return for_someone(answers.ranking(source.served, candidates))
+
+    @app.get("/items/{id:any_text}/audience", response_model=schemas.Audience)
+    async def audience(id: str, options: Annotated[schemas.AudienceOptions, Query()]) -> Response:
+        """The users who are likeliest to take one item."""
+        return _json(answers.audience(source.served, id, options))
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def prometheus() -> Response:
+        """Counts and times of requests, summed over the workers, in Prometheus's text format."""
+        return Response(metrics.text(), media_type="text/plain; version=0.0.4; charset=utf-8")
 
     @app.get("/health")
     async def health() -> schemas.Health:
-        return schemas.Health(version=watcher.served.version, stale=watcher.stale)
+        return schemas.Health(version=source.served.version, stale=source.stale)
 
     @app.exception_handler(InputError)
     async def refuse(_: Request, error: InputError) -> Response:
@@ -74,6 +100,7 @@ def make_app(watcher: Watcher, hosts: list[str], token: str) -> FastAPI:
     if token:
         app.add_middleware(_BearerGuard, token=token)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+    app.add_middleware(Measured, metrics=metrics)
     return app
 
 

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import psutil
 
@@ -57,6 +57,10 @@ class Watched:
         stamp = Stamp.of(path)
         return Watched(path, served=stamp, tried=stamp, latest=stamp)
 
+    def refuse(self, error: Exception) -> None:
+        self.tried, self.refused = self.latest, True
+        Console().print(f"Still serving the earlier {self.path}. {error or type(error).__name__}")
+
     def is_due(self) -> bool:
         """Whether it has changed, and has stayed the same since the last look."""
         before, self.latest = self.latest, Stamp.of(self.path)
@@ -75,11 +79,29 @@ class Served:
     version: int
 
 
+class Source(Protocol):
+    """What the routes read."""
+
+    @property
+    def served(self) -> Served: ...
+
+    @property
+    def stale(self) -> bool: ...
+
+
+class Followers(Protocol):
+    """Other processes that serve what a watcher takes up."""
+
+    def publish(self, served: Served) -> Served: ...
+
+    def mark(self, stale: bool) -> None: ...
+
+
 class Watcher:
     """Inside its `with` block, a thread replaces `served` whenever a file changes and is good."""
 
-    def __init__(self, files: Files, console: Console) -> None:
-        self._voice, self._stop = console, threading.Event()
+    def __init__(self, files: Files, console: Console, followers: Followers | None = None) -> None:
+        self._console, self._stop, self._followers = console, threading.Event(), followers
         paths = {role: path for role, path in files._asdict().items() if path is not None}
         self._files = {role: Watched.of(path) for role, path in paths.items()}
         model = _ready_model(files.model)
@@ -100,24 +122,36 @@ class Watcher:
 
     def _watch(self) -> None:
         while not self._stop.wait(POLL_SECONDS):
-            model, taken = self.served.model, []
-            for role, file in self._files.items():
-                try:
-                    if not file.is_due():
-                        continue
-                    if role == "model":
-                        model = _ready_model(file.path)
-                    elif not self._take_up_rules(role, file, model):
-                        continue
-                    taken.append(file)
-                except Exception as error:  # nothing about a new file may stop the old one being served
-                    file.tried, file.refused = file.latest, True
-                    Console().print(f"Still serving the earlier {file.path}. {error or type(error).__name__}")
-            if taken:
-                self.served = self._serving(model, self.served.version + 1)
-                self._voice.print(f"Now serving version {self.served.version}.")
+            self._look()
+            if self._followers is not None:
+                with suppress(OSError):
+                    self._followers.mark(self.stale)
+
+    def _look(self) -> None:
+        """Nothing about a new file may stop the old one being served."""
+        model, taken = self.served.model, []
+        for role, file in self._files.items():
+            try:
+                if not file.is_due():
+                    continue
+                if role == "model":
+                    model = _ready_model(file.path)
+                elif not self._take_up_rules(role, file, model):
+                    continue
+                taken.append(file)
+            except Exception as error:
+                file.refuse(error)
+        if not taken:
+            return
+        try:
+            self.served = self._serving(model, self.served.version + 1)
+        except OSError as error:  # there is no room for the workers' copy
             for file in taken:
-                file.served, file.tried, file.refused = file.latest, file.latest, False
+                file.refuse(error)
+            return
+        self._console.print(f"Now serving version {self.served.version}.")
+        for file in taken:
+            file.served, file.tried, file.refused = file.latest, file.latest, False
 
     def _take_up_rules(self, role: str, file: Watched, model: Recommender) -> bool:
         """Read a filter's file again. False means that it may not be whole yet."""
@@ -137,23 +171,30 @@ class Watcher:
 
     def _serving(self, model: Recommender, version: int) -> Served:
         filters = {role: Filter.of(rules, model.log) for role, rules in self._rules.items()}
-        self._voice.print(
+        self._console.print(
             *(f"{self._files[role].path}: {found.summary()}." for role, found in filters.items())
         )
-        return Served(model, filters.get("allow"), filters.get("deny"), version)
+        served = Served(model, filters.get("allow"), filters.get("deny"), version)
+        return served if self._followers is None else self._followers.publish(served)
 
 
 def _ready_model(path: Path) -> Recommender:
-    """Whatever is built at first use is built here, so that no request waits for it."""
     # A private copy, as a mapped file that someone overwrites in place would end the server.
     model = Recommender.load(path, memory_map=False)
+    warm_up(model)
+    return model
+
+
+def warm_up(model: Recommender) -> None:
+    """Whatever is built at first use is built here, so that no request waits for it."""
     user, item = model.log.users.ids[:1], model.log.items.ids[:1]
     model.recommend(user, 1, basket=item, include_seen=True)
-    model.recommend([*user, None], 1)
+    model.recommend([*user, None], 1, where="item_id!=", variety=0.5)
+    model.rank({user[0]: item})
+    model.audience(item, 1)
     model.similar(item, 1, together=True)
     with suppress(InputError):  # popularity has no similar items
         model.similar(item, 1)
-    return model
 
 
 def _read(path: Path, model: Recommender) -> RuleList:

@@ -2,11 +2,13 @@
 
 from gtnrec.signals.base import Signal
 from gtnrec.signals.ease import Ease, PlainEase
+from gtnrec.signals.new_items import NewItems, NewText
 from gtnrec.signals.next_vectors import NextVectors
 from gtnrec.signals.paths import Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.repurchase import Repurchase
+from gtnrec.signals.text import Text
 from gtnrec.signals.together import Together, TogetherEase
 from gtnrec.signals.transitions import LaterSteps, NextStep
 from gtnrec.signals.trend import Age, Trend
@@ -22,11 +24,14 @@ _KINDS: tuple[type[Signal], ...] = (
     LaterSteps,
     Together,
     TogetherEase,
+    Text,
     Popularity,
     Trend,
     Age,
     Repeats,
     Repurchase,
+    NewText,
+    NewItems,
     InnerProduct,
     PlainEase,
     UserCount,

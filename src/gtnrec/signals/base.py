@@ -14,6 +14,7 @@ from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 
+from gtnrec.core.arrays import placed
 from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
@@ -95,8 +96,22 @@ class Signal:
         return replace(self, **dict.fromkeys(self.arrays()))
 
     def renumbered(self, rows: np.ndarray, items: int) -> Self:
-        """What `rebuild` may read, for a log with so many items, in which the old ones have these rows."""
+        """What `rebuild` may read, for a log with so many items, in which the old ones have these rows.
+
+        An item that the log lacks has the row -1.
+        """
         return self.without_arrays()
+
+    def widened(self, rows: np.ndarray, items: int) -> Self:
+        """For so many items, among which its own have these rows. The others get zeros, and no links."""
+        changes: dict[str, Any] = {}
+        for name, axes in self.axes().items():
+            value = getattr(self, name)
+            if isinstance(value, Rows):
+                changes[name] = value._replace(column=rows[value.column]).placed(rows[: value.n_rows], items)
+            elif axes == ("items",):
+                changes[name] = placed(value, rows, items)
+        return replace(self, **changes)
 
     def select(self, users: np.ndarray, items: np.ndarray) -> Self:
         """With only the users and the items where these are true."""

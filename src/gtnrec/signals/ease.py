@@ -70,14 +70,15 @@ class PlainEase(Ease):
     entries = 4_000_000
 
     @classmethod
-    def tune(cls, inputs: Inputs, validation: Validation | None) -> Self:
+    def tune(cls, inputs: Inputs, validation: Validation | None, side: int | None = None) -> Self:
         """Climb a geometric grid of ridges."""
-        regression = Regression(inputs.trusted, PLAIN_SIDE)
+        side = side or PLAIN_SIDE
+        regression = Regression(inputs.trusted, side)
 
         @cache
         def signal(step: int) -> Any:
             ridge = RIDGE * RIDGE_FACTOR**step
-            return cls(regression.table(ridge, cls.entries), WHOLE_ONLY, ridge, PLAIN_SIDE)
+            return cls(regression.table(ridge, cls.entries), WHOLE_ONLY, ridge, side)
 
         if validation is None:
             return signal(0)

@@ -1,16 +1,19 @@
 """What signals are built from, and what they are tuned on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
+from gtnrec.core.rows import Rows
 from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.evaluation.holdout import Holdout
+from gtnrec.signals.words import word_vectors
 
 if TYPE_CHECKING:
     from gtnrec.models.training.trainer import Embeddings, Trainer
@@ -26,13 +29,26 @@ class Inputs:
     history: History  # of every user
     effort: str = "normal"
     trust: np.ndarray | None = None  # (pairs,) each one's reliability, if the log was cleaned
+    catalogue: Catalogue = field(default_factory=Catalogue)
     embeddings: "Embeddings | None" = None
     folded_in: np.ndarray | None = None  # (users,) whose vector is to come from their history alone
     trainer: "Trainer | None" = None  # that trained the embeddings
 
     @staticmethod
-    def of(log: Interactions, trust: np.ndarray | None = None, effort: str = "normal") -> "Inputs":
-        return Inputs(log, log.trusting(trust), History.of_log(log, trust), effort, trust)
+    def of(
+        log: Interactions,
+        trust: np.ndarray | None = None,
+        effort: str = "normal",
+        catalogue: Catalogue | None = None,
+    ) -> "Inputs":
+        return Inputs(
+            log, log.trusting(trust), History.of_log(log, trust), effort, trust, catalogue or Catalogue()
+        )
+
+    @cached_property
+    def words(self) -> Rows:
+        """Items × words, from the items' names and the catalogue."""
+        return word_vectors(self.log, self.catalogue)
 
     @cached_property
     def trusted_history(self) -> History:

@@ -85,9 +85,7 @@ class NextVectors(DenseSignal):
         return self
 
     def renumbered(self, rows: np.ndarray, items: int) -> Self:
-        vectors = np.zeros((items, self.item_vectors.shape[1]), np.float32)
-        vectors[rows] = self.item_vectors
-        return replace(self, item_vectors=vectors)
+        return self.widened(rows, items)
 
     @property
     def encoder(self) -> Encoder:

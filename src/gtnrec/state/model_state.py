@@ -12,6 +12,7 @@ from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.io.logs.reading import Reading
 from gtnrec.models.recipes import Training
+from gtnrec.ranking.audience import SAFE_WEIGHTS, AudienceWeights
 from gtnrec.ranking.mix import Mix, UserSide
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.signals.base import Signal
@@ -40,6 +41,7 @@ class ModelState:
     mix: Mix
     next_mix: Mix | None = None  # for requests with a basket, if the log has an order or carts
     stored_users: UserSide  # what the mix makes of each user's history
+    audience: AudienceWeights = SAFE_WEIGHTS
     catalogue: Catalogue = field(default_factory=Catalogue)
 
     # What an update needs

@@ -35,6 +35,18 @@ class Condition(NamedTuple):
             )
         return Condition(text, _unquoted(found[1]), operator, values)
 
+    @property
+    def as_written(self) -> list[str]:
+        """The values with any quotes, and with the second = of ==. A title may hold either."""
+        found = _CONDITION.fullmatch(self.text)
+        assert found
+        return ("=" * (found[2] == "==") + found[3]).split("|")
+
+    @property
+    def is_on_dates(self) -> bool:
+        """For an operator that orders: whether its bound is a date, and not a number."""
+        return not _NUMBER.fullmatch(self.values[0])
+
     def sql(self, db: Database, table: str, cell: str) -> str:
         """The test for a column of text. Letter case plays no part, and an empty cell equals only ''."""
         if self.operator in ("=", "!="):
@@ -45,7 +57,7 @@ class Condition(NamedTuple):
                 tests.append(f"try_cast({cell} AS DOUBLE) IN ({', '.join(numbers)})")
             return f"{'NOT ' * (self.operator == '!=')}coalesce({' OR '.join(tests)}, false)"
         bound = self.values[0]
-        if _NUMBER.fullmatch(bound):
+        if not self.is_on_dates:
             kind, value = "a number", f"try_cast({plain_digits(db, table, cell).sql} AS DOUBLE)"
         else:
             kind, value = (

@@ -9,22 +9,23 @@ import pandas as pd
 from scipy import sparse
 
 from gtnrec.core.arguments import argument
-from gtnrec.core.catalogue import Catalogue
+from gtnrec.core.catalogue import MISSING, Catalogue
 from gtnrec.core.console import counted
 from gtnrec.core.errors import InputError
 from gtnrec.core.rows import Rows
+from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.io.logs.ids import id_sql
 from gtnrec.io.logs.lookup import id_column
 from gtnrec.io.logs.reading import Reading
 from gtnrec.io.logs.weights import plain_digits
 from gtnrec.io.tables.database import database, literal
+from gtnrec.io.tables.headers import key
 from gtnrec.io.tables.parts import describe
 from gtnrec.io.tables.sources import open_table
 from gtnrec.io.tables.table import Table
 
 _MAY_BE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*|VARCHAR")
 _CODE = re.compile(r"(.*[\W_])?(?i:id|code|zip|category|type)|.*[a-z](Id|ID|Code)|.*:token(_seq)?")
-_MISSING = "na", "n/a", "#n/a", "nan", "null", "none", "-", ""
 # What spreadsheets add below a table would otherwise become an item, and be recommended.
 _SUMMARIES = "total", "totals", "grand total", "sum", "average"
 # A column of text is one of numbers with mistakes once this share of it reads as numbers.
@@ -51,42 +52,62 @@ class Features:
         return int(self.tags.column.max(initial=-1)) + 1
 
 
-def read_features(source: Any, role: str, reading: Reading) -> tuple[Features, Catalogue]:
+def read_features(
+    source: Any, role: str, reading: Reading, earlier: Catalogue | None = None
+) -> tuple[Features, Catalogue]:
     """The features of users or items, as `role` says; and the table as it was given, but for its vectors.
 
-    An id may have several rows, whose tags unite and whose numbers average.
+    An id may have several rows, whose tags unite and whose numbers average. A column that an `earlier`
+    catalogue has keeps its name there, and stays text if it is text there.
     """
-    log_column = reading.options.get(f"{role}_col")
+    log_column, known = reading.options.get(f"{role}_col"), (earlier or Catalogue()).columns
+    spellings = {key(name): name for name in known}
     with database(f"Cannot read the {role} features in {describe(source)}") as db:
         table = open_table(db, source, reading.for_other_table("id", log_column))
         id_ = id_column(table, role, log_column)
         ids = _number_rows(table, id_)
         tags, numbers, kinds = [sparse.csr_array((len(ids), 0))], [np.zeros((len(ids), 0), np.float32)], []
-        as_given = {}
+        as_given, has_values = {}, np.zeros(len(ids), bool)
         for column in (n for n in range(len(table.names)) if n != id_ and len(ids)):
-            name, kind = table.names[column], "unused, as it is free text or the same for all"
-            if (given := _numbers(table, column, len(ids))) is not None:
+            name = table.names[column]
+            name = name if name in known else spellings.get(key(name), name)
+            kind = "text" if role == "item" else "unused, as it is free text or the same for all"
+            was_text = name in known and known[name].dtype == object
+            if not was_text and (given := _numbers(table, column, len(ids))) is not None:
                 numbers.append(_standardised(given))
                 kind = "numbers" + _odd_values(table)
+                has_values |= given.notna().any(axis=1).to_numpy()
                 if given.shape[1] == 1:
                     as_given[name] = given[0].to_numpy(np.float64)
             else:
                 as_given[name] = _texts(table, column)
-                if (found := _tags(table, column, len(ids))).nnz:
+                has_values |= as_given[name] != ""
+                if earlier is None and (found := _tags(table, column, len(ids))).nnz:
                     tags.append(found)
                     kind = f"{found.shape[1]:,} tags"
             kinds.append(f"{name!r} ({kind})")
     marks, values = sparse.hstack(tags, format="csr"), np.hstack(numbers)
     told = np.flatnonzero((np.diff(marks.indptr) > 0) | values.any(1))
-    if not len(told):
-        raise InputError(
-            f"{argument(f'{role}_features')}: {table.label} has no column of shared tags or of numbers."
-        )
+    option = argument(f"{role}_features")
+    if role == "user" and not len(told):
+        raise InputError(f"{option}: {table.label} has no column of shared tags or of numbers.")
+    if not has_values.any() and not known.keys() & as_given.keys():
+        raise InputError(f"{option}: {table.label} has no values beside its ids.")
     shown = ", ".join(kinds[:12] + ["…"] * (len(kinds) > 12))
-    note = f"Features of {len(told):,} {role}s, by {table.names[id_]!r}: {shown}."
+    count = len(told) if role == "user" else int(has_values.sum())
+    note = f"Features of {count:,} {role}s, by {table.names[id_]!r}: {shown}."
     rows = Rows.of(marks[told])
     scaled = values[told] / np.float32(max(values.shape[1], 1) ** 0.5)
-    return Features(role, ids[told], rows.normalised(), scaled, note), Catalogue(ids, as_given)
+    # An empty row clears what was known of an item. Else it is a footer or a heading, and no item.
+    is_item = has_values if earlier is None else has_values | earlier.has(Vocabulary(ids))
+    return Features(role, ids[told], rows.normalised(), scaled, note), Catalogue(ids, as_given).select(
+        is_item
+    )
+
+
+def without_unwanted(catalogue: Catalogue, reading: Reading) -> Catalogue:
+    """Without the excluded items and the charges."""
+    return catalogue.select(~Vocabulary(catalogue.ids).among(reading.excluded + reading.charges))
 
 
 def _number_rows(table: Table, id_: int) -> np.ndarray:
@@ -106,8 +127,10 @@ def _numbers(table: Table, column: int, ids: int) -> pd.DataFrame | None:
     if _CODE.fullmatch(name.strip()) or not _MAY_BE_NUMBERS.fullmatch(type_.split("[")[0]):
         return None
     cell = f"c{column}"
-    given = f"{cell} IS NOT NULL" if type_ != "VARCHAR" else f"lower(trim({cell})) NOT IN {_MISSING}"
+    given = f"{cell} IS NOT NULL" if type_ != "VARCHAR" else f"lower(trim({cell})) NOT IN {MISSING}"
     bare = cell if type_ != "VARCHAR" else _without_unit(cell, table.samples[column])
+    if type_ == "FLOAT":  # as a double, its 9.99 would be less than a condition's
+        bare = f"{cell}::VARCHAR"
     db.run(
         f"CREATE OR REPLACE VIEW cells AS SELECT node, {cell} AS cell, {bare} AS bare "
         f"FROM described WHERE {given}"
@@ -181,7 +204,7 @@ def _tags(table: Table, column: int, ids: int) -> sparse.csr_array:
     if not len(found):
         return sparse.csr_array((ids, 0))
     found["part"] = found["part"].str.normalize("NFKC").str.casefold().str.strip().str.rstrip(".")
-    found = found[~found["part"].isin(_MISSING)].drop_duplicates()
+    found = found[~found["part"].isin(MISSING)].drop_duplicates()
     tag, names = pd.factorize(found["part"], sort=True)
     marks = sparse.csr_array((np.ones(len(tag)), (found["node"], tag)), (ids, len(names)))
     uses = np.bincount(tag)

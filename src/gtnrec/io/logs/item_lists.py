@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from gtnrec.io.tables.table import Table
 from gtnrec.io.tables.text import first_lines
 
 _DELIMITER = re.compile("|".join(map(re.escape, DELIMITERS)))
+_ORDERING = {"rank": 1, "position": 1, "pos": 1, "slot": 1, "score": -1, "rating": -1, "prediction": -1}
 
 
 class RuleList(NamedTuple):
@@ -35,8 +36,11 @@ class RuleList(NamedTuple):
         return set(zip_longest(*other)) <= set(zip_longest(*self))
 
 
-def read_rules(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
-    """From a path, a table, ids, or a mapping of users to ids. `reading` is the log's."""
+def read_rules(source: Any, items: Vocabulary, reading: Reading, in_order: bool = False) -> RuleList:
+    """From a path, a table, ids, or a mapping of users to ids. `reading` is the log's.
+
+    With `in_order`, a table's rows come by its column of ranks, or else of scores, if it has one.
+    """
     if isinstance(source, Mapping):
         pairs = [(user, id_) for user, ids in source.items() for id_ in id_list(ids)]
         return RuleList([id_ for _, id_ in pairs], [user for user, _ in pairs])
@@ -47,11 +51,25 @@ def read_rules(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
     opening = reading.for_other_table(columns.get("user_col"), columns.get("item_col"), "id")
     with database(f"Cannot read {label}") as db:
         if not is_path:
-            return _from_table(open_table(db, source, opening), items, columns)
+            return _from_table(open_table(db, source, opening), items, columns, in_order)
         parts = readable_parts(source, db.folder, opening)
         if all(part.is_text and not _is_table(part.path, items, columns) for part in parts):
             return RuleList([id_ for part in parts for id_ in _lines(part.path, part.label, items)])
-        return _from_table(open_parts(db, label, parts, opening), items, columns)
+        return _from_table(open_parts(db, label, parts, opening), items, columns, in_order)
+
+
+def read_pairs(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
+    """As `read_rules`, or from (user, item) tuples. Each item has a user, who is None for a guest."""
+    if isinstance(source, Mapping):
+        source = [(user, id_) for user, ids in source.items() for id_ in id_list(ids, keeps_repeats=True)]
+    if isinstance(source, Iterator):
+        source = list(source)
+    if isinstance(source, list | tuple) and all(isinstance(pair, list | tuple) for pair in source):
+        if any(len(pair) != 2 for pair in source):
+            raise InputError("Each pair must have a user id and an item id.")
+        return RuleList([id_ for _, id_ in source], [user for user, _ in source])
+    found = read_rules(source, items, reading)
+    return RuleList(found.items, found.users or [None] * len(found.items))
 
 
 def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:
@@ -62,7 +80,7 @@ def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[
     return found or matching(role, names) or plain
 
 
-def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> RuleList:
+def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str], in_order: bool) -> RuleList:
     table = flattened(table, [columns.get("item_col", "")])
     found = [0] if len(table.names) == 1 else _found("item", table.names, columns)
     if found and table.names[found[0]] != columns.get("item_col"):
@@ -76,13 +94,32 @@ def _from_table(table: Table, items: Vocabulary, columns: Mapping[str, str]) -> 
             f"It has {', '.join(repr(name[:60]) for name in table.names[:50])}."
         )
     cells = ", ".join(id_sql(table, role[0]) if role else "NULL" for role in roles)
+    place = _place_sql(table) if in_order else None
     rows = table.db.run(
-        f"FROM (SELECT {cells} FROM ({table.query})) AS t(item) WHERE item IS NOT NULL"
+        f"FROM (SELECT {cells}, {place or 0} FROM ({table.query})) AS t(item) WHERE item IS NOT NULL"
     ).fetchall()
-    ids = [id_ for id_, _ in rows]
+    if place:
+        rows.sort(key=lambda row: row[2])
+    ids = [row[0] for row in rows]
     for n in np.flatnonzero(items.rows(ids) < 0):
-        ids[n] = str(ids[n]).strip()
-    return RuleList(ids, [user for _, user in rows])
+        ids[n] = ids[n].strip() if isinstance(ids[n], str) else ids[n]
+    return RuleList(ids, [row[1] for row in rows])
+
+
+def _place_sql(table: Table) -> str | None:
+    """A number that is lower for a better row of a list. A row that lacks one comes last."""
+    keys = [key(name) for name in table.names]
+    for name, sign in _ORDERING.items():
+        if name in keys:
+            cell = f"c{keys.index(name)}"
+            text = f"nullif(trim({cell}::VARCHAR), '')"
+            number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+            if odd := table.db.row(
+                f"SELECT {text} FROM ({table.query}) WHERE {text} IS NOT NULL AND {number} IS NULL"
+            ):
+                raise InputError(f"The {name} of {table.label} must be a number, not {odd[0][:40]!r}.")
+            return f"least({sign} * {number}, 'inf'::DOUBLE)"
+    return None
 
 
 def _holding_most(table: Table, items: Vocabulary, candidates: set[int]) -> list[int]:

@@ -8,12 +8,16 @@ from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.topk import add_product, select_unsorted
 
 
-def largest_of_product(left: Rows, right: Rows, count: int) -> Rows:
-    """The `count` largest entries off the diagonal in each row of a square product with no negative entry."""
-    shape = left.n_rows, count
-    best, top = np.empty(shape, np.int32), np.empty(shape, np.float32)
-    parallel_for(_largest_of_product, product_work(left, right), left, right, best, top)
-    return Rows(np.arange(shape[0] + 1) * count, best.ravel(), top.ravel()).keep(best.ravel() >= 0)
+def largest_of_product(left: Rows, right: Rows, count: int, rows: ndarray | None = None) -> Rows:
+    """The `count` largest entries off the diagonal in each row of a square product with no negative entry.
+
+    With `rows`, only those rows of it are made.
+    """
+    width, rows = left.n_rows, np.arange(left.n_rows) if rows is None else rows.astype(np.int64)
+    best, top = np.empty((len(rows), count), np.int32), np.empty((len(rows), count), np.float32)
+    work = np.append(0, np.cumsum(np.diff(product_work(left, right))[rows]))
+    parallel_for(_largest_of_product, work, left, right, rows, width, best, top)
+    return Rows(np.arange(len(rows) + 1) * count, best.ravel(), top.ravel()).keep(best.ravel() >= 0)
 
 
 def largest_in_rows(matrix: ndarray, count: int) -> ndarray:
@@ -47,10 +51,13 @@ def clear_product(left: Rows, row: int, right: Rows, line: ndarray) -> None:
 
 
 @kernel
-def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, first: int, end: int) -> None:
-    line = np.zeros(len(best), np.float32)
-    columns, values = np.empty(len(best) + 1, np.int32), np.empty(len(best) + 1, np.float32)
-    for row in range(first, end):
+def _largest_of_product(
+    left: Rows, right: Rows, rows: ndarray, width: int, best: ndarray, top: ndarray, first: int, end: int
+) -> None:
+    line = np.zeros(width, np.float32)
+    columns, values = np.empty(width + 1, np.int32), np.empty(width + 1, np.float32)
+    for place in range(first, end):
+        row = rows[place]
         add_product(left, row, right, line)
         line[row], found = 0, np.uint64(0)
         for middle in left.column[left.indptr[row] : left.indptr[row + 1]]:
@@ -59,9 +66,9 @@ def _largest_of_product(left: Rows, right: Rows, best: ndarray, top: ndarray, fi
                 columns[found], values[found] = column, line[column]
                 found += np.uint64(line[column] > 0)
                 line[column] = 0
-        select_unsorted(values[:found], best[row])
+        select_unsorted(values[:found], best[place])
         for slot in range(min(np.int64(found), best.shape[1])):
-            top[row, slot], best[row, slot] = values[best[row, slot]], columns[best[row, slot]]
+            top[place, slot], best[place, slot] = values[best[place, slot]], columns[best[place, slot]]
 
 
 @kernel

@@ -8,7 +8,8 @@ from numpy import ndarray
 from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.codes import TILE, Codes, bound_products
 from gtnrec.kernels.cpu.runtime import kernel
-from gtnrec.kernels.cpu.topk import CHUNK, add_product, select
+from gtnrec.kernels.cpu.topk import add_product
+from gtnrec.kernels.cpu.tournament import FAN, OUT, key_of, lower, new_tournament, play, winner
 
 # Queries whose bounds are held at once. More would push those out of the cache.
 GROUP = 2 * TILE
@@ -24,16 +25,20 @@ def best_items(
     start: ndarray,
     opened: Rows,
     denied: Rows,
+    caps: Any,
     best: ndarray,
     top: ndarray,
     first: int,
     end: int,
 ) -> None:
-    """`start` is the bias, but -inf for the items that only a query's row of `opened` lets in."""
+    """Fill the empty places of the lists.
+
+    `start` is the bias, but -inf for the items that only a query's row of `opened` lets in.
+    """
     items, own = len(bias), queries.own
     bounds = np.empty((min(GROUP, end - first), len(codes.scale)), np.float32)
     lengths, rest = np.empty(GROUP, np.float32), np.empty(items, np.float32)
-    found, scores = np.empty(items, np.int32), np.empty(items, np.float32)
+    keys, starts = new_tournament(items)
     for row in range(first, end):
         slot = (row - first) % GROUP
         if slot == 0:
@@ -49,46 +54,56 @@ def best_items(
         for entry in range(denied.indptr[row], denied.indptr[row + 1]):
             rest[denied.column[entry]] = -np.inf
         upper, length = bounds[slot], lengths[slot]
-        if not length:  # no inner product, and perhaps a great many ties
-            select(rest, best[row], top[row])
-            continue
         for item in range(items):
-            upper[item] = upper[item] * length + rest[item]
-        _settle(queries.vectors[row], item_vectors, rest, upper[:items], found, scores, best[row], top[row])
+            keys[item] = key_of(upper[item] * length + rest[item])
+        play(keys, starts)
+        _fill(queries.vectors[row], item_vectors, rest, keys, starts, caps, best[row], top[row])
 
 
 @kernel
-def _settle(
+def _fill(
     vector: ndarray,
     item_vectors: ndarray,
     rest: ndarray,
-    upper: ndarray,
-    found: ndarray,
-    scores: ndarray,
+    keys: ndarray,
+    starts: ndarray,
+    caps: Any,
     best: ndarray,
     top: ndarray,
 ) -> None:
-    """Any k items' worst score is a floor for the list, so only items whose bound reaches it can enter."""
-    select(upper, best, top)
-    floor, count = np.float32(np.inf), 0
-    for item in best:
-        if item >= 0:
-            floor = min(floor, _score(vector, item_vectors[item], rest[item]))
-    for start in range(0, len(upper), CHUNK):
-        chunk, reached = upper[start : start + CHUNK], np.int32(0)
-        for offset in range(len(chunk)):
-            reached |= np.int32(chunk[offset] >= floor)
-        for candidate in range(start, start + len(chunk) if reached else 0):
-            if upper[candidate] >= floor:
-                found[count], scores[count] = (
-                    candidate,
-                    _score(vector, item_vectors[candidate], rest[candidate]),
-                )
-                count += 1
-    select(scores[:count], best, top)
-    for slot in range(len(best)):
-        if best[slot] >= 0:
-            best[slot] = found[best[slot]]
+    """The item with the highest bound gets its score in place of that. If it still leads, it is listed."""
+    room, is_scored = caps.quota.copy(), np.zeros(len(rest), np.bool_)
+    for place in range(len(best)):
+        while best[place] < 0:
+            item = winner(keys, starts)
+            if item < 0:
+                return
+            if is_scored[item]:
+                best[place], top[place] = item, rest[item]
+            else:
+                rest[item], is_scored[item] = _score(vector, item_vectors[item], rest[item]), True
+                lower(keys, starts, item, key_of(rest[item]))
+        lower(keys, starts, best[place], OUT)
+        if len(room) and place + 1 < len(best):
+            for group in caps.groups.column[
+                caps.groups.indptr[best[place]] : caps.groups.indptr[best[place] + 1]
+            ]:
+                room[group] -= 1
+                if room[group] == 0:
+                    _close(keys, starts, caps.members, group)
+
+
+@kernel
+def _close(keys: ndarray, starts: ndarray, members: Rows, group: int) -> None:
+    """Take a group's items out."""
+    items = members.column[members.indptr[group] : members.indptr[group + 1]]
+    if len(items) * FAN * 2 < starts[1]:
+        for item in items:
+            lower(keys, starts, item, OUT)
+        return
+    for item in items:
+        keys[np.uint32(item)] = OUT
+    play(keys, starts)
 
 
 @kernel
