@@ -5,23 +5,31 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import command, files, median_seconds, parser, report
+from common import command, files, parser, report, seconds
 
 import gtnrec
 
 CUTS, TEST_DAYS = ("2011-09-01", "2011-10-01", "2011-11-01"), 40
 BESTSELLERS, MAILED = 60, 200
+SHAPES = (
+    {},
+    {"where": ["price<10", "category_id!=3"]},
+    {"max_per": {"brand_id": 1}},
+    {"max_per": {"category_id": 2}},
+    {"max_per": {"aisle_id": 1}},
+    {"max_per": {"category_id": 2, "brand_id": 1}},
+    {"variety": 0.3},
+)
 
 
 def new_items(data):
     """Each user's last purchase of an item with sales is held out too, to see what those items lose."""
     folder = data / "beauty-new"
     train, test, items, new = (folder / f"{name}.csv" for name in ("train", "test", "items", "new"))
-    for run, model in (
-        ("catalogue in fit", gtnrec.fit(train, item_features=items, quiet=True)),
-        ("catalogue in update", gtnrec.update(gtnrec.fit(train, quiet=True), item_features=items, quiet=True)),
-    ):
-        report(run=run, recall_among_new=model.evaluate(test, allow=new)["recall"])
+    model = gtnrec.fit(train, item_features=items, quiet=True)
+    report(run="catalogue in fit", recall_among_new=model.evaluate(test, allow=new)["recall"])
+    model = gtnrec.update(gtnrec.fit(train, quiet=True), item_features=items, quiet=True)
+    report(run="catalogue in update", recall_among_new=model.evaluate(test, allow=new)["recall"])
     log = pd.read_csv(train)
     is_last = ~log.duplicated("user_id", keep="last") & log.duplicated("user_id")
     sold, new_ids = log[is_last], pd.read_csv(new)["item_id"]
@@ -55,8 +63,12 @@ def audiences(data):
         found = len(buyers & set(zip(ours["user_id"], ours["item_id"], strict=True)))
         busiest = {}
         for measure, column in (("items", "item_id"), ("orders", "InvoiceNo")):
-            ranked = before.groupby("user_id")[column].nunique().sort_values(ascending=False, kind="stable").index
-            mailings = ([(user, item) for user in ranked if (user, item) not in had][:MAILED] for item in items)
+            ranked = (
+                before.groupby("user_id")[column].nunique().sort_values(ascending=False, kind="stable").index
+            )
+            mailings = (
+                [(user, item) for user in ranked if (user, item) not in had][:MAILED] for item in items
+            )
             busiest[f"busiest_by_{measure}"] = sum(len(buyers.intersection(each)) for each in mailings)
         ratios.append(found / max(busiest.values()))
         report(run="audience", cut=cut, buyers=found, **busiest, ratio=ratios[-1])
@@ -71,26 +83,25 @@ def conditions(data):
         model, random = gtnrec.fit(files(data, name)[0], quiet=True), np.random.default_rng(0)
         items = model.items[["item_id"]].assign(price=random.lognormal(2, 1, len(model.items)))
         for column, count in (("aisle_id", 8), ("category_id", 40), ("brand_id", 500)):
-            items[column] = MiniBatchKMeans(count, random_state=0).fit_predict(model.ranker.directions)
-        model, users = gtnrec.update(model, item_features=items, quiet=True), model.users[:300]
+            items[column] = MiniBatchKMeans(count, random_state=0).fit_predict(
+                model.ranker.directions[:, :64]
+            )
+        model, users = gtnrec.update(model, item_features=items, quiet=True), model.users[:200]
 
-        def times(model=model, users=users, **how):
-            one = median_seconds(lambda: [model.recommend([user], **how) for user in users], 5)
-            return np.array([one, median_seconds(lambda: model.recommend(**how), 3)])
+        report_ratios(name, model, users)
 
-        plain = times()
-        report(data=name, run="plain", one_user_ms=1e3 * plain[0] / len(users), all_users_s=plain[1])
-        for how in (
-            {"where": ["price<10", "category_id!=3"]},
-            {"where": "category_id=3"},
-            {"max_per": {"brand_id": 1}},
-            {"max_per": {"category_id": 2}},
-            {"max_per": {"aisle_id": 1}},
-            {"max_per": {"category_id": 2, "brand_id": 1}},
-            {"variety": 0.3},
-        ):
-            one, every = (times(**how) / plain).tolist()
-            report(data=name, run=str(how), one_user_ratio=one, all_users_ratio=every)
+
+def report_ratios(name, model, users):
+    """The kinds of list take turns, so that a busy moment of the machine favours none."""
+
+    def times(how):
+        one = seconds(lambda: [model.recommend([user], **how) for user in users]) / len(users)
+        return one, seconds(lambda: model.recommend(model.users[:5000], **how))
+
+    rounds = np.array([[times(how) for how in SHAPES] for _ in range(9)])
+    report(data=name, run="plain", one_user_ms=1e3 * float(np.median(rounds[:, 0, 0])))
+    for how, (one, many) in zip(SHAPES[1:], np.median(rounds / rounds[:, :1], 0)[1:].tolist(), strict=True):
+        report(data=name, run=str(how), one_user_ratio=one, many_users_ratio=many)
 
 
 def large_catalogue(data):
@@ -104,7 +115,13 @@ def large_catalogue(data):
             titles = map(" ".join, random.choice(words, (count, 9)))
             pd.DataFrame({"item_id": 10**6 + np.arange(count), "title": titles}).to_csv(table, index=False)
             took, memory = command("update", model, "--item-features", table, "-o", later, "--quiet")
-            report(run="catalogue", titles=count, seconds=took, peak_gb=memory, file_gb=later.stat().st_size / 1e9)
+            report(
+                run="catalogue",
+                titles=count,
+                seconds=took,
+                peak_gb=memory,
+                file_gb=later.stat().st_size / 1e9,
+            )
 
 
 def comparison(data):

@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
+import psutil
 from common import models_parser, report, seconds
 from lists import saved_model
 
@@ -65,8 +66,15 @@ async def swap(port, source, served, times):
     connection[1].close()
 
 
-async def measure(name, path, served, port):
-    model = gtnrec.load(path)
+def memory_gb(server):
+    """Of the server and its workers. A shared page counts once."""
+    first = psutil.Process(server.pid)
+    return sum(each.memory_full_info().pss for each in (first, *first.children())) / 1e9
+
+
+async def measure(name, path, served, server, workers):
+    port = int(server.stderr.readline().rsplit(":")[-1])
+    model = gtnrec.load(path, memory_map=False)
     rows = np.random.default_rng(0).permutation(len(model.log.users))
     users = model.log.users.ids[rows]
     paths = itertools.cycle([f"/users/{quote(str(user), safe='')}/recommendations" for user in users])
@@ -79,25 +87,26 @@ async def measure(name, path, served, port):
     )
     report(data=name, run="in process", table_p50_ms=1e3 * table, arrays_p50_ms=1e3 * bare)
     for run, clients, until in (
+        ("warming up", 16, lambda: asyncio.sleep(4)),
         ("steady", 1, lambda: asyncio.sleep(4)),
         ("steady", 16, lambda: asyncio.sleep(4)),
         ("three swaps", 4, lambda: swap(port, path, served, 3)),
     ):
         found = await load(port, paths, clients, task := asyncio.create_task(until()))
         await task
-        report(data=name, run=run, clients=clients, **found)
+        report(data=name, run=run, workers=workers, clients=clients, **found, memory_gb=memory_gb(server))
 
 
 def main():
     given = models_parser(__doc__).parse_args()
-    for name in given.sets:
+    for name, workers in itertools.product(given.sets, (1, 2)):
         path = saved_model(given.data, name, given.models)
         with tempfile.TemporaryDirectory() as folder:
             served = Path(shutil.copy(path, folder))
-            line = [sys.executable, "-m", "gtnrec", "serve", served, "--port", "0"]
+            line = [sys.executable, "-m", "gtnrec", "serve", served, "--port", "0", "--workers", str(workers)]
             with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as server:
                 try:
-                    asyncio.run(measure(name, path, served, int(server.stderr.readline().rsplit(":")[-1])))
+                    asyncio.run(measure(name, path, served, server, workers))
                 finally:
                     server.terminate()
 

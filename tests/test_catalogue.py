@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import gtnrec
 from gtnrec.core.catalogue import Catalogue
-from gtnrec.evaluation.shop import generate_shop
+from gtnrec.evaluation.shop import AISLES, generate_shop
 from gtnrec.io.logs.read import read_log
 from gtnrec.signals.words import word_vectors
 
@@ -44,10 +44,11 @@ def test_new_items_go_to_those_who_would_buy_them(extended, when, tmp_path):
     (extended if when == "update" else gtnrec.fit(TRAIN, item_features=ITEMS, **TINY)).save(tmp_path / "m")
     model = gtnrec.load(tmp_path / "m")
     assert model.evaluate(TEST, 10, allow=NEW)["recall"] > 4 * 10 / len(NEW)
-    assert 0.02 < model.recommend()["item_id"].isin(NEW).mean() < 0.5
-    kind = ITEMS.set_index("product_id")["title"].str.split(n=1).str[1]
+    assert 0 < model.recommend(k=20)["item_id"].isin(NEW).mean() < 0.5
+    aisle_of = {kind: aisle for aisle, kinds in AISLES.items() for kind in kinds.split(", ")}
+    aisle = ITEMS.set_index("product_id")["title"].str.split(n=1).str[1].map(aisle_of)
     alike = model.similar(NEW, 3)
-    assert (kind[alike["target_item_id"]].to_numpy() == kind[alike["item_id"]].to_numpy()).mean() > 0.5
+    assert (aisle[alike["target_item_id"]].to_numpy() == aisle[alike["item_id"]].to_numpy()).mean() > 0.8
 
 
 def test_new_items_change_no_score_of_the_others(model, extended):

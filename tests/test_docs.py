@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
-from logs import shrink_recipe
+from logs import catalogue_of, shrink_recipe
 from scipy import sparse
 
 import gtnrec
@@ -44,9 +44,11 @@ def shop(run, monkeypatch):
         orders.to_csv(name, index=False)
     for name in ("next_month.csv", "yesterday.csv", "blocked.csv"):
         orders[:50].assign(product_id="22699").to_csv(name, index=False)
-    orders[["product_id"]].assign(kind=orders["product_name"].str.split().str[-1]).to_csv(
-        "products.csv", index=False
-    )
+    products = catalogue_of(orders)
+    products.to_csv("products.csv", index=False)
+    products[["product_id", "in_stock"]].to_csv("stock.csv", index=False)
+    for name in ("candidates.csv", "lists.csv"):
+        orders[["customer_id", "product_id"]].to_csv(name, index=False)
     for name in ("in_stock.txt", "sold_out.txt"):
         Path(name).write_text("22423\n23439\n")
     model = gtnrec.fit(orders, quiet=True)

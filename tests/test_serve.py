@@ -312,7 +312,7 @@ def test_metrics_count_requests_by_route_and_hold_no_id(client, model):
     assert "secret-id" not in client.get("/metrics").text
 
 
-def test_workers_map_one_copy_and_end_with_a_killed_server(path, model):
+def test_workers_map_one_copy_take_turns_are_replaced_and_end_with_a_killed_server(path, model):
     with server(path, "--workers", "2") as client:
         check_same(client.get("/users/007/recommendations"), model.recommend(["007"]))
         (first,) = (each for each in psutil.Process().children() if "--workers" in each.cmdline())
@@ -326,5 +326,15 @@ def test_workers_map_one_copy_and_end_with_a_killed_server(path, model):
         (one,), (other,) = ([m for m in each.memory_maps() if m.path.endswith("/served")] for each in workers)
         assert one.path == other.path
         assert one.anonymous == other.anonymous == 0 < one.size  # no page has been copied
+        port = client.base_url.port
+        pool = [socket.create_connection(("127.0.0.1", port)) for _ in range(8)]
+        while min(len(each.net_connections()) for each in workers) < 4:  # they take turns
+            assert time.monotonic() < deadline
+        for connection in pool:
+            connection.close()
+        workers.pop().kill()
+        for _ in range(4):
+            with httpx.Client(base_url=client.base_url, trust_env=False, timeout=60) as fresh:
+                assert fresh.get("/health").status_code == 200
         first.kill()  # leaving the block waits until the workers have closed their standard error
     assert all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in workers)

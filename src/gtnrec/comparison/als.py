@@ -15,9 +15,9 @@ from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.vectors import InnerProduct
 
 FACTORS, ITERATIONS = 256, 10
-# Each setting that is tried goes on from the best one's factors, which takes few iterations.
-FIRST_ITERATIONS, FURTHER_ITERATIONS = 4, 2
-FIRST_REGULARIZATION, FIRST_ALPHA, GRID_FACTOR, MOST_STEPS = 90.0, 10.0, 3.0, 4
+# Every setting that is tried goes on from the same factors, which takes few iterations.
+FIRST_ITERATIONS, FURTHER_ITERATIONS = 3, 2
+FIRST_REGULARIZATION, FIRST_ALPHA, GRID_FACTOR, MOST_STEPS = 30.0, 10.0, 3.0, 4
 # More confidence wants more regularization, so the two also move together.
 MOVES = (0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, -1)
 Factors = tuple[np.ndarray, np.ndarray]  # of the users and of the items
@@ -25,12 +25,13 @@ Factors = tuple[np.ndarray, np.ndarray]  # of the users and of the items
 
 def tune(part: Inputs, validator: Validator, seed: int) -> tuple[InnerProduct, dict[str, float], int]:
     """Climb a geometric grid. Returns the best model, its settings and the number that were tried."""
-    best, factors = -np.inf, factorise(part.log, seed, settings_at((0, 0)), FIRST_ITERATIONS)
+    start = factorise(part.log, seed, settings_at((0, 0)), FIRST_ITERATIONS)
+    best, factors = -np.inf, start
     users, history = validator.holdout.users, validator.history
 
     def merit(point: Point) -> float:
         nonlocal best, factors
-        own = factorise(part.log, seed, settings_at(point), FURTHER_ITERATIONS, factors)
+        own = factorise(part.log, seed, settings_at(point), FURTHER_ITERATIONS, start)
         queries = Queries(own[0][users], Rows.empty(len(users)), hiding(history.pairs))
         found = float(validator.merits(Scorer.of_vectors(own[1]).top_k(queries, K).items).mean())
         if found > best:

@@ -16,6 +16,7 @@ from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
 from gtnrec.fitting.compile import every_user_side
 from gtnrec.fitting.device import device_for
+from gtnrec.fitting.fit_mix import safe_mix
 from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.models.specs import MODELS
 from gtnrec.models.training.trainer import Trainer
@@ -26,10 +27,10 @@ from gtnrec.settings import FitOptions
 from gtnrec.signals import ease
 from gtnrec.signals.base import Signal
 from gtnrec.signals.inputs import Inputs
-from gtnrec.signals.popularity import UserCount
+from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.trend import Trend, recent_users
-from gtnrec.signals.vectors import InnerProduct
+from gtnrec.signals.vectors import Vectors
 from gtnrec.signals.weighting import WHOLE
 
 POPULARITY = "Popularity"
@@ -53,12 +54,16 @@ class Baselines:
     include_seen: bool = False
 
     def plain(self, name: str, model: str) -> Baseline:
-        """A graph model's inner product alone, after the training that the default's vectors get."""
+        """A graph model, trained as the default's vectors are. Its cosines lean to popular items, untuned."""
         start, options = time.perf_counter(), self.options
         settings = defaults.starting_settings(self.log, defaults.EFFORTS[options.effort])
         trainer = Trainer(MODELS[model], options.seed, device_for(self.log, options))
         inputs = replace(self._inputs, embeddings=trainer.train(self.log, settings, "Training"))
-        return Baseline(name, self._alone(InnerProduct.tune(inputs, None)), time.perf_counter() - start)
+        tuned = (kind.tune(inputs, None) for kind in (Vectors, Norm, Popularity))
+        signals: list[Signal] = [signal for signal in tuned if signal is not None]
+        return Baseline(
+            name, self._repeating(signals, safe_mix(signals, inputs)[0]), time.perf_counter() - start
+        )
 
     def ease(self) -> Iterator[Baseline]:
         """The ridge is tuned on fewer items than the model then has, as each try inverts a matrix."""

@@ -4,13 +4,14 @@ import numpy as np
 
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting.logistic import fit_logistic
-from gtnrec.ranking.audience import SAFE_WEIGHTS, AudienceWeights, item_features, user_features
+from gtnrec.ranking.audience import SAFE_WEIGHTS, AudienceWeights, Features
 from gtnrec.ranking.mix import Mix, Signals
+from gtnrec.ranking.ranker import Ranker
 from gtnrec.signals.inputs import Inputs
 
-USERS, ITEMS = 4000, 256
+USERS, ITEMS = 4000, 192
 OTHERS = 8  # users who are drawn at random, for each one who took the item
-PULL = 20.0  # towards the safe weights
+PULL = 400.0  # towards the safe weights; chosen on cuts of Online Retail before August
 
 
 def fit_audience(mix: Mix, signals: Signals, inputs: Inputs, holdout: Holdout) -> AudienceWeights:
@@ -24,14 +25,14 @@ def fit_audience(mix: Mix, signals: Signals, inputs: Inputs, holdout: Holdout) -
     if not len(buyer):
         return SAFE_WEIGHTS
 
-    history, scorer = inputs.history.select(users), mix.scorer(signals, len(log.items))
-    side = mix.user_side(signals, history)
-    stands_out = item_features(scorer.scores_of(side.vectors, side.links, items))
+    history = inputs.history.select(users)
+    features = Features(Ranker(log, history, signals, mix, mix.user_side(signals, history)))
     user = np.append(buyer, random.integers(len(users), size=OTHERS * len(buyer)))
     item, is_buyer = np.tile(bought, OTHERS + 1), np.arange(len(user)) < len(buyer)
-    features = np.column_stack(
-        [stands_out[user, item], user_features(scorer, side, history.activity, log)[user]]
-    )
+    columns = {name: values[user, item] for name, values in features.of_pairs(items)}
+    columns |= {name: values[user] for name, values in features.of_users.items()}
     is_unseen = ~history.pairs.holds(user, items[item])
-    weights, _ = fit_logistic(features[is_unseen], is_buyer[is_unseen], np.array(SAFE_WEIGHTS), PULL)
-    return AudienceWeights(max(float(weights[0]), 0.0), *weights[1:].tolist())
+    prior = np.array([SAFE_WEIGHTS.get(name, 0.0) for name in columns])
+    examples = np.column_stack(list(columns.values()))[is_unseen]
+    weights, _ = fit_logistic(examples, is_buyer[is_unseen], prior, PULL)
+    return dict(zip(columns, weights.tolist(), strict=True))

@@ -30,7 +30,7 @@ class Built:
     training: Training | None = None
     report: dict[str, Any] = field(default_factory=dict)
     next_mix: Mix | None = None
-    audience: AudienceWeights = SAFE_WEIGHTS
+    audience: AudienceWeights = field(default_factory=SAFE_WEIGHTS.copy)
 
     def compile(self, settings: FitSettings) -> ModelState:
         inputs, embeddings = self.inputs, self.inputs.embeddings

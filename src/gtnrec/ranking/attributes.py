@@ -36,11 +36,12 @@ class Attributes:
         """The items that meet all the conditions."""
         if isinstance(where, Mapping) or not isinstance(where, Iterable | None):
             raise InputError(f"{argument('where')} takes conditions such as 'price<10', not {where!r}.")
-        rules = NO_RULES
-        for text in [where] if isinstance(where, str) else () if where is None else map(str, where):
-            if (meets := self._kept.get(text)) is None:
-                meets = self._keep(text, self._meeting(Condition.parse(text, argument("where"))))
-            rules = rules.within(meets)
+        given = (where,) if isinstance(where, str) else () if where is None else tuple(map(str, where))
+        if not given:
+            return NO_RULES
+        if (rules := self._kept.get(given)) is None:
+            meets = [self._meeting(Condition.parse(text, argument("where"))) for text in given]
+            rules = self._keep(given, Rules(np.logical_and.reduce(meets)))
         return rules
 
     def caps(self, max_per: Mapping[str, int] | str | Iterable[str] | None) -> Caps:

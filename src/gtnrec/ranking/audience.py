@@ -1,54 +1,90 @@
 """The users likeliest to take an item.
 
-A score orders one user's items. To compare users, their log odds are a fitted sum of how far their score of
-the item stands out among all users', of their activity, and of the level and the spread of their own scores.
+A score orders one user's items. To compare users, their log odds are a fitted sum of features: how far their
+score of the item, and each signal's part of it, stands out among all users', and how much they have taken, in
+all and of late.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gtnrec.core.arrays import slices, thinned
-from gtnrec.core.interactions import Interactions
-from gtnrec.ranking.mix import UserSide
+from gtnrec.core.arrays import slices
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Ids, Request
-from gtnrec.ranking.scorer import Lists, Scorer
+from gtnrec.ranking.scorer import Lists
+from gtnrec.signals.base import DenseSignal, SparseSignal
 
-USUAL_ITEMS = 128  # on which the level and the spread of a user's scores are measured
+RECENT = 1 / 16  # of the log's span: the half-life of recent activity
 SCORES_AT_ONCE = 1 << 22
 
 
-class AudienceWeights(NamedTuple):
-    score: float
-    activity: float
-    level: float
-    spread: float
+AudienceWeights = dict[str, float]  # by feature; one that is not named weighs nothing
+SCORE = "score"
+SAFE_WEIGHTS = {SCORE: 0.8, "activity": 0.7}  # as fitted on validation splits of Online Retail
 
 
-SAFE_WEIGHTS = AudienceWeights(0.8, 0.7, 0.0, 0.0)  # as fitted on validation splits of Online Retail
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Of all the users of a ranker who have a history."""
+
+    ranker: Ranker
+
+    @cached_property
+    def users(self) -> np.ndarray:
+        return np.flatnonzero(self.ranker.history.pairs.lengths())
+
+    def of_pairs(self, items: np.ndarray, own: np.ndarray | float = 0.0) -> Iterator[tuple[str, np.ndarray]]:
+        """Each is (users, items). `own` is the term a of the score."""
+        whole = np.zeros((len(self.users), len(items)), np.float32)
+        for name, part in self._parts(items):
+            whole += part
+            yield name, _standing_out(part)
+        yield SCORE, _standing_out(whole + own)
+
+    @cached_property
+    def of_users(self) -> dict[str, np.ndarray]:
+        """Each is (users,)."""
+        history = self.ranker.history
+        age = (history.now - history.time[history.first_event[:-1]].clip(*history.span)) / max(
+            history.duration, 1
+        )
+        return {
+            "activity": history.activity[self.users],
+            "recent_activity": np.log1p(history.pairs.row_sums(np.exp2(-age / RECENT)))[self.users],
+        }
+
+    def _parts(self, items: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Each dense and sparse signal's part of the scores, from its columns of p or its rows of B."""
+        ranker, scorer, start = self.ranker, self.ranker.scorer, 0
+        for dense in ranker.mix.taking_part(ranker.signals, DenseSignal):
+            columns = slice(start, start := start + dense.item_vectors.shape[1])
+            part = ranker.stored_users.vectors[:, columns] @ scorer.item_vectors[items, columns].T
+            yield dense.name, part[self.users]
+        table, start = scorer.table.matrix(len(scorer.bias))[:, items], 0
+        for sparse in ranker.mix.taking_part(ranker.signals, SparseSignal):
+            rows = slice(start, start := start + sparse.table.n_rows)
+            yield sparse.name, (table[rows].T @ self._links[sparse.name]).toarray().T[self.users]
+
+    @cached_property
+    def _links(self) -> dict[str, Any]:
+        """For each sparse signal, the rows of its table × the users."""
+        ranker, links, start = self.ranker, {}, 0
+        every = ranker.stored_users.links.matrix(ranker.scorer.table.n_rows).T.tocsr()
+        for sparse in ranker.mix.taking_part(ranker.signals, SparseSignal):
+            links[sparse.name] = every[start : (start := start + sparse.table.n_rows)]
+        return links
 
 
-def item_features(scores: np.ndarray) -> np.ndarray:
+def _standing_out(scores: np.ndarray) -> np.ndarray:
     """How far each score, (users, items), stands out among its item's. Far ones count by their logarithm."""
     deviation = scores.std(0, dtype=np.float64)
     is_flat = deviation <= 1e-6 * np.abs(scores).max(0)
-    return np.arcsinh((scores - scores.mean(0, dtype=np.float64)) / np.where(is_flat, np.inf, deviation))
-
-
-def user_features(scorer: Scorer, side: UserSide, activity: np.ndarray, log: Interactions) -> np.ndarray:
-    """Each user's activity, and the level and the spread of their scores: (users, 3)."""
-    items, levels, spreads = thinned(np.sort(log.edge_item), USUAL_ITEMS), [], []
-    for part in slices(len(activity), SCORES_AT_ONCE // USUAL_ITEMS):
-        users = side.select(np.arange(len(activity))[part])
-        scores = scorer.scores_of(users.vectors, users.links, items)
-        levels.append(scores.mean(1))
-        spreads.append(scores.std(1))
-    level, spread = np.concatenate(levels), np.concatenate(spreads)
-    usual = max(float(spread.mean()), 1e-12)
-    return np.column_stack([activity, (level - np.median(level)) / usual, np.log(spread / usual + 0.05)])
+    mean, scale = scores.mean(0, dtype=np.float64), 1 / np.where(is_flat, np.inf, deviation)
+    return np.arcsinh((scores - mean.astype(np.float32)) * scale.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +109,16 @@ class Audiences:
 
     def _odds(self, items: np.ndarray, include_seen: bool) -> np.ndarray:
         """(users, items)."""
-        ranker, side = self.ranker, self._side
-        scores = ranker.scorer.scores_of(side.vectors, side.links, items)
+        ranker, own = self.ranker, np.zeros((len(self._users), len(items)), np.float32)
         if include_seen:
             buyers = np.flatnonzero(self._has(items).any(1))
-            own = ranker.mix.own_side(ranker.signals, ranker.history.select(self._users[buyers]))
-            scores[buyers] += own.at_columns(items, len(ranker.log.items))
-        logits = self.weights.score * item_features(scores) + self._user_logits[:, None]
+            side = ranker.mix.own_side(ranker.signals, ranker.history.select(self._users[buyers]))
+            own[buyers] = side.at_columns(items, len(ranker.log.items))
+        logits = np.zeros_like(own)
+        for name, values in self._features.of_pairs(items, own):
+            logits += self.weights.get(name, 0) * values
+        for name, values in self._features.of_users.items():
+            logits += self.weights.get(name, 0) * values.astype(np.float32)[:, None]
         odds = np.exp(logits - logits.max(0))
         return odds / odds.mean(0)
 
@@ -100,21 +139,13 @@ class Audiences:
         log = self.ranker.log
         return log.edges.at_columns(items, len(log.items))[self._users] > 0
 
-    @cached_property
+    @property
     def _users(self) -> np.ndarray:
-        """Those with a history."""
-        return np.flatnonzero(self.ranker.log.user_degree)
+        return self._features.users
 
     @cached_property
-    def _side(self) -> UserSide:
-        stored = self.ranker.stored_users
-        return stored if len(self._users) == len(stored.vectors) else stored.select(self._users)
-
-    @cached_property
-    def _user_logits(self) -> np.ndarray:
-        ranker = self.ranker
-        features = user_features(ranker.scorer, self._side, ranker.history.activity[self._users], ranker.log)
-        return features @ np.array(self.weights[1:])
+    def _features(self) -> Features:
+        return Features(self.ranker)
 
 
 def _best(scores: np.ndarray, k: int) -> np.ndarray:

@@ -15,6 +15,8 @@ from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Rules
 if TYPE_CHECKING:
     from gtnrec.kernels.cpu.codes import Codes
 
+_ALL_OPEN = np.zeros(0, bool)
+
 
 class Lists(NamedTuple):
     """A row for each query, best first. A list with fewer than k items ends in -1."""
@@ -74,12 +76,12 @@ class Scorer:
         """
         count = len(queries.vectors)
         lists = begun or Lists.blank(count, min(k, len(self.bias)))
-        start = self.bias if rules.open is None else np.where(rules.open, self.bias, -np.inf)
+        is_open = _ALL_OPEN if rules.open is None else rules.open
         nothing = Rows.empty(count)
         opened, denied = rules.opened or nothing, rules.denied or nothing
         if not self.compiled:
             for row in range(count):
-                scores = start.copy()
+                scores = np.where(is_open, self.bias, -np.inf) if len(is_open) else self.bias.copy()
                 scores[opened.row(row)] = self.bias[opened.row(row)]
                 scores += self._without_bias(queries, row)
                 scores[denied.row(row)] = -np.inf
@@ -90,7 +92,7 @@ class Scorer:
         from gtnrec.kernels.cpu.runtime import parallel_for, uniform_work
 
         item_side = self.item_vectors, self._codes, self.bias, self.table
-        arguments = queries, *item_side, start, opened, denied, caps, *lists
+        arguments = queries, *item_side, is_open, opened, denied, caps, *lists
         if count == 1:  # sharing out the work would take a tenth of the time
             best_items(*arguments, 0, 1)
         else:
@@ -109,11 +111,6 @@ class Scorer:
         dense = dots(queries.vectors, places.owners(), self.item_vectors, places.column)
         sparse = product_at(queries.links, self.table, places, len(self.bias))
         return dense + sparse + self.bias[places.column] + queries.own.at(places)
-
-    def scores_of(self, vectors: np.ndarray, links: Rows, items: np.ndarray) -> np.ndarray:
-        """Some items' scores but for the term a, for many users' p and r: (users, items)."""
-        sparse = links.matrix(self.table.n_rows) @ self.table.matrix(len(self.bias))[:, items]
-        return vectors @ self.item_vectors[items].T + sparse.toarray() + self.bias[items]
 
     @cached_property
     def _codes(self) -> "Codes":

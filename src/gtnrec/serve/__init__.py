@@ -15,8 +15,9 @@ from gtnrec.core.console import Console
 from gtnrec.core.errors import InputError
 from gtnrec.io.files.scratch import scratch_folder
 from gtnrec.serve.app import make_app
+from gtnrec.serve.shared import Shared
 from gtnrec.serve.watch import Files, Watcher
-from gtnrec.serve.workers import Shared, run_workers
+from gtnrec.serve.workers import run_workers
 
 TOKEN_VARIABLE = "GTNREC_TOKEN"
 # An access log would record whose lists were asked for.
@@ -27,6 +28,8 @@ def serve(files: Files, host: str, port: int, workers: int, console: Console) ->
     """Answer requests until the process is told to stop."""
     check_number("port", port, 0, 65_535)
     check_number("workers", workers, 1, 256)
+    if workers > 1 and not hasattr(socket, "send_fds"):
+        raise InputError(f"{argument('workers')} above 1 needs Linux or macOS.")
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):

@@ -22,7 +22,7 @@ LINK_POWER, VECTOR_POWER = 1.5, 3.0  # of a cosine
 MOST_LINKS, LEAST_NEIGHBOURS = 10_000_000, 20  # so many new items that they exceed this get fewer neighbours
 # Up to this share of the sold items' number, a new item is taken to sell as the average item does. More new
 # items share those sales, so that a long tail that never sold does not crowd the lists.
-USUAL_SHARE = 0.1
+USUAL_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)

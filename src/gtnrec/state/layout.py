@@ -13,7 +13,6 @@ from gtnrec.core.rows import Rows
 from gtnrec.core.vocabulary import Vocabulary
 from gtnrec.io.logs.reading import Reading
 from gtnrec.models.recipes import Training
-from gtnrec.ranking.audience import AudienceWeights
 from gtnrec.ranking.mix import Mix, UserSide
 from gtnrec.signals import SIGNALS
 from gtnrec.signals.base import Signal
@@ -43,7 +42,7 @@ def pack(state: ModelState) -> tuple[Arrays, dict[str, Any]]:
         "signals": {signal.name: signal.settings() for signal in state.signals},
         "mix": asdict(state.mix),
         "next_mix": state.next_mix and asdict(state.next_mix),
-        "audience": state.audience._asdict(),
+        "audience": state.audience,
         "has_sessions": state.log.has_sessions,
         "mix_once_rebuilt": state.mix_once_rebuilt and asdict(state.mix_once_rebuilt),
         "catalogue": list(state.catalogue.columns),
@@ -71,7 +70,7 @@ def unpack(arrays: Arrays, record: dict[str, Any]) -> ModelState:
         mix=Mix(**record["mix"]),
         next_mix=record["next_mix"] and Mix(**record["next_mix"]),
         stored_users=UserSide(arrays["stored_users.vectors"], unpack_rows(arrays, "stored_users.links")),
-        audience=AudienceWeights(**record["audience"]),
+        audience=record["audience"],
         catalogue=Catalogue(arrays["catalogue.ids"], columns),
         settings=FitSettings(**record["settings"] | {"training": training and Training(**training)}),
         parameters=arrays.get("parameters"),

@@ -41,7 +41,7 @@ class ModelState:
     mix: Mix
     next_mix: Mix | None = None  # for requests with a basket, if the log has an order or carts
     stored_users: UserSide  # what the mix makes of each user's history
-    audience: AudienceWeights = SAFE_WEIGHTS
+    audience: AudienceWeights = field(default_factory=SAFE_WEIGHTS.copy)
     catalogue: Catalogue = field(default_factory=Catalogue)
 
     # What an update needs

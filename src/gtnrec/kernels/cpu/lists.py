@@ -22,7 +22,7 @@ def best_items(
     codes: Codes,
     bias: ndarray,
     table: Rows,
-    start: ndarray,
+    is_open: ndarray,
     opened: Rows,
     denied: Rows,
     caps: Any,
@@ -33,7 +33,7 @@ def best_items(
 ) -> None:
     """Fill the empty places of the lists.
 
-    `start` is the bias, but -inf for the items that only a query's row of `opened` lets in.
+    Where `is_open` is false, only a query's row of `opened` lets an item in. If it is empty, all are open.
     """
     items, own = len(bias), queries.own
     bounds = np.empty((min(GROUP, end - first), len(codes.scale)), np.float32)
@@ -45,7 +45,9 @@ def best_items(
             bound_products(queries.vectors[row : min(row + GROUP, end)], codes, bounds, lengths)
         # `rest` is the whole score but for the inner product.
         for item in range(items):
-            rest[item] = start[item]
+            rest[item] = bias[item]
+        for item in range(len(is_open)):
+            rest[item] += np.float32(0) if is_open[item] else np.float32(-np.inf)
         for entry in range(opened.indptr[row], opened.indptr[row + 1]):
             rest[opened.column[entry]] = bias[opened.column[entry]]
         add_product(queries.links, row, table, rest)

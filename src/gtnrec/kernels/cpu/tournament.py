@@ -4,15 +4,21 @@ The lowest level of the tree has a key for each score, and each node above has t
 A key is an integer in the order of the scores, because maxima of integers are taken in vector registers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy import ndarray
 
 from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.kernels.cpu.vector import lanes_of
 
 FAN = np.uint64(32)
 OUT = np.int32(-0x7F800001)  # the key of -inf
+_KEYS = ir.VectorType(ir.IntType(32), int(FAN))
 
 
 class Tournament(NamedTuple):
@@ -52,10 +58,7 @@ def winner(keys: ndarray, starts: ndarray) -> int:
     if key <= OUT:
         return -1
     for level in range(len(starts) - 2, -1, -1):
-        first, offset = starts[level] + node * FAN, np.int32(FAN)
-        for child in range(FAN):
-            offset = min(offset, np.int32(child) if keys[first + child] == key else np.int32(FAN))
-        node = node * FAN + np.uint64(offset)
+        node = node * FAN + _offset_of(keys, starts[level] + node * FAN, key)
     return int(np.int64(node))
 
 
@@ -71,9 +74,33 @@ def lower(keys: ndarray, starts: ndarray, column: int, key: np.int32) -> None:
         keys[starts[level + 1] + node] = _largest(keys, starts[level] + node * FAN)
 
 
-@kernel
-def _largest(keys: ndarray, first: np.uint64) -> np.int32:
-    largest = OUT
-    for child in range(FAN):
-        largest = max(largest, keys[first + child])
-    return largest
+def _children(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """FAN keys as one vector, from an intrinsic's first two arguments: the keys and a place."""
+    keys = context.make_array(signature.args[0])(context, builder, values[0])
+    return builder.load(builder.bitcast(builder.gep(keys.data, [values[1]]), _KEYS.as_pointer()), align=4)
+
+
+@intrinsic
+def _largest(_: Any, keys: Any, first: Any) -> Any:
+    """`keys[first : first + FAN].max()`. LLVM would unroll a loop this short, and not vectorise it."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_KEYS.element, [_KEYS])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.smax.v{FAN}i32")
+        return builder.call(reduce, [_children(context, builder, signature, values)])
+
+    return types.int32(keys, types.uint64), emit
+
+
+@intrinsic
+def _offset_of(_: Any, keys: Any, first: Any, key: Any) -> Any:
+    """Where the key first is in `keys[first : first + FAN]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted = builder.insert_element(_KEYS(None), values[2], _KEYS.element(0))
+        children = _children(context, builder, signature, values)
+        is_equal = builder.icmp_signed("==", children, lanes_of(builder, wanted, [0] * int(FAN)))
+        bits = builder.bitcast(is_equal, ir.IntType(int(FAN)))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), ir.IntType(64))
+
+    return types.uint64(keys, types.uint64, types.int32), emit
