@@ -1,6 +1,7 @@
 """The auto recipe: split, clean, train, tune the signals and their mixes, then build them on all the log."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from gtnrec.fitting import defaults
 from gtnrec.fitting.audience import fit_audience
 from gtnrec.fitting.cleaning import is_worth_cleaning, judge, trust_of_whole
 from gtnrec.fitting.compile import Built
-from gtnrec.fitting.defaults import EFFORTS
+from gtnrec.fitting.defaults import EFFORTS, cleans
 from gtnrec.fitting.fit_mix import safe_mix
 from gtnrec.fitting.mixes import fit_mixes
 from gtnrec.fitting.report import signal_shares
+from gtnrec.fitting.rings import around_rings
 from gtnrec.fitting.validation import Validator, hold_out
 from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
@@ -28,6 +30,11 @@ from gtnrec.signals.inputs import Inputs, Validation
 
 
 def fit_auto(log: Interactions, options: FitOptions, trainer: Trainer, catalogue: Catalogue) -> Built:
+    build = partial(_fit, options=options, trainer=trainer, catalogue=catalogue)
+    return around_rings(log, build) if cleans(options.effort, options.clean) else build(log)
+
+
+def _fit(log: Interactions, options: FitOptions, trainer: Trainer, catalogue: Catalogue) -> Built:
     effort, console = EFFORTS[options.effort], trainer.console
     settings = replace(defaults.starting_settings(log, effort), **options.given_training())
     holdout = hold_out(log, options.seed, effort.validation_users, needs_later=True)
@@ -91,8 +98,7 @@ def tune_signals(inputs: Inputs, validation: Validation | None) -> list[Signal]:
 
 def _clean(holdout: Holdout, options: FitOptions, device: str) -> tuple[np.ndarray | None, dict[str, Any]]:
     """The trust of each training pair, or None if they are best left alone; and what to report of that."""
-    cleans = EFFORTS[options.effort].cleans if options.clean is None else options.clean
-    if not cleans:
+    if not cleans(options.effort, options.clean):
         return None, {}
     judgement = judge(holdout.train, options.seed, is_thorough=False)
     if judgement.needs_a_closer_look:

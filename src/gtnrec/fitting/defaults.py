@@ -88,6 +88,11 @@ EFFORTS = {
 }
 
 
+def cleans(effort: str, clean: bool | None) -> bool:
+    """Whether the auto recipe looks for rings and for random pairs."""
+    return EFFORTS[effort].cleans if clean is None else clean
+
+
 def starting_settings(log: Interactions, effort: Effort) -> Training:
     """The effort's settings, adapted to the log's size, its density and the length of its histories."""
     settings, pairs = effort.training, len(log.edge_item)

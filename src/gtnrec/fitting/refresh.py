@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +12,14 @@ from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import pair_keys
 from gtnrec.fitting.cleaning import LEAST_TRUST, judge
 from gtnrec.fitting.compile import Built
+from gtnrec.fitting.defaults import cleans
+from gtnrec.fitting.rings import around_rings
 from gtnrec.fitting.warm_start import warm_start
 from gtnrec.models.recipes import Training
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.signals.inputs import Inputs
 from gtnrec.signals.new_items import without_new_items
+from gtnrec.signals.rings import RingTastes, unpushed
 from gtnrec.state.model_state import ModelState
 
 # Steps over the whole log start at a high rate. Chosen on validation splits of Gowalla and Online Retail.
@@ -24,6 +28,12 @@ FULL_BATCH_PACE = 0.6
 
 def refresh(state: ModelState, log: Interactions, trainer: Trainer, catalogue: Catalogue) -> Built:
     """`log` has all of the model's ids but its idle items. Training goes on from the stored parameters."""
+    build, settings = partial(_refresh, state, trainer=trainer, catalogue=catalogue), state.settings
+    looks_for_rings = settings.recipe == "auto" and cleans(settings.effort, settings.clean)
+    return around_rings(log, build) if looks_for_rings else build(log)
+
+
+def _refresh(state: ModelState, log: Interactions, trainer: Trainer, catalogue: Catalogue) -> Built:
     old, settings = state.log, state.settings.training
     users, items = log.users.rows(old.users.ids.tolist()), log.items.rows(old.items.ids.tolist())
     inputs = Inputs.of(log, _trust(state, log, users, items), state.settings.effort, catalogue)
@@ -31,7 +41,7 @@ def refresh(state: ModelState, log: Interactions, trainer: Trainer, catalogue: C
         start = warm_start(
             _moved_parameters(state, log, users, items), inputs.trusted, settings, trainer.seed
         )
-        new_share = 1 - len(old.edge_item) / len(log.edge_item)
+        new_share = abs(1 - len(unpushed(old, state.signals).edge_item) / len(log.edge_item))
         embeddings = trainer.train(inputs.trusted, _gentler(settings, new_share), "Updating", start)
         inputs = replace(
             inputs, trainer=trainer, embeddings=embeddings, folded_in=_folded_in(state, log, users)
@@ -40,6 +50,7 @@ def refresh(state: ModelState, log: Interactions, trainer: Trainer, catalogue: C
         signals = [
             signal.renumbered(items, len(log.items)).rebuild(inputs)
             for signal in without_new_items(state.signals)
+            if not isinstance(signal, RingTastes)
         ]
     return Built(
         inputs,

@@ -66,6 +66,12 @@ def signal_shares(inputs: Inputs, signals: Signals, mix: Mix) -> dict[str, float
 
 def closing_lines(info: dict[str, Any]) -> list[str]:
     lines = []
+    if (rings := info.get("rings", {})).get("rings"):
+        lines.append(
+            f"Found {counted(rings['rings'], 'ring')} of {rings['users']:,} users in all, who share rare items as no "
+            f"taste explains. Their {rings['pairs']:,} pairs with those items count only in their own lists. "
+            "The audit names them."
+        )
     if info.get("set_aside"):
         lines.append(
             f"Set aside {info['set_aside']:,} unreliable pairs ({info['set_aside'] / info['pairs']:.1%}), "

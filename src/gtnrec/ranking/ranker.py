@@ -1,7 +1,7 @@
 """The one way from a request to lists: History → user sides → filters → exact top-k → variety."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
 from gtnrec.ranking.variety import item_directions, varied
+from gtnrec.signals.rings import unpushed
 from gtnrec.signals.trend import Trend, recent_users
 
 # One block has at most this many lists, and this many entries unless one list has more.
@@ -124,6 +125,11 @@ class Ranker:
         side = mix.user_side(self.signals, history) if has_baskets else self.stored_users.select(users)
         return side.with_own(own)
 
+    def public_history(self) -> History:
+        """A copy of every user's history, without the pairs that rings push."""
+        log = unpushed(self.log, self.signals)
+        return replace(self.history) if log is self.log else History.of_log(log, span=self.history.span)
+
     def fallback(self, name: str) -> Scorer:
         """A scorer that has only a bias."""
         return self._popular if name == "popular" else self._trending
@@ -171,7 +177,7 @@ class Ranker:
 
     @cached_property
     def _popular(self) -> Scorer:
-        return self._by_count(self.log.item_degree)
+        return self._by_count(unpushed(self.log, self.signals).item_degree)
 
     @cached_property
     def _trending(self) -> Scorer:
@@ -179,7 +185,7 @@ class Ranker:
             raise InputError(f"{argument('fallback', 'trending')} needs a model whose log had times.")
         tuned = [signal.half_life for signal in self.signals if isinstance(signal, Trend)]
         half_life = tuned[0] if tuned else max(self.history.duration, 1) / HALF_LIVES
-        return self._by_count(recent_users(self.history, len(self.log.items), half_life))
+        return self._by_count(recent_users(self.public_history(), len(self.log.items), half_life))
 
     def _by_count(self, counts: np.ndarray) -> Scorer:
         no_vectors = np.zeros((len(counts), 0), np.float32)

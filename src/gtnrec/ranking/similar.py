@@ -41,7 +41,7 @@ class Neighbours:
     def together(ranker: Ranker) -> "Neighbours":
         """By the cosine of two items' sets of orders or sessions; in a log with none, of their users."""
         log, items = ranker.log, len(ranker.log.items)
-        history = replace(ranker.history)  # a copy, so that the model does not keep its sorted events
+        history = ranker.public_history()  # a copy, so that the model does not keep its sorted events
         groups = history.occasions if history.has_carts or log.order is not None else history.pairs
         # A count of 1 would be a perfect match for two rare items, so each has a few imagined lone sales.
         counts = np.bincount(groups.column, minlength=items) + LONE_SALES

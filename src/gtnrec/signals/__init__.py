@@ -8,6 +8,7 @@ from gtnrec.signals.paths import Paths
 from gtnrec.signals.popularity import Norm, Popularity, UserCount
 from gtnrec.signals.repeats import Repeats
 from gtnrec.signals.repurchase import Repurchase
+from gtnrec.signals.rings import RingTastes
 from gtnrec.signals.text import Text
 from gtnrec.signals.together import Together, TogetherEase
 from gtnrec.signals.transitions import LaterSteps, NextStep
@@ -30,6 +31,7 @@ _KINDS: tuple[type[Signal], ...] = (
     Age,
     Repeats,
     Repurchase,
+    RingTastes,
     NewText,
     NewItems,
     InnerProduct,
