@@ -5,6 +5,7 @@ from common import FILES, files, fit, log_accuracy, parser, report
 from sklearn.metrics import roc_auc_score
 
 import gtnrec
+from gtnrec.auditing.rings import find_rings
 from gtnrec.auditing.run import audit_log
 from gtnrec.comparison.baselines import Baselines
 from gtnrec.evaluation.noise import KINDS, add_noise
@@ -26,7 +27,7 @@ MODELS = {
 
 
 def detection(log, added):
-    table = audit_log(log, Trainer(specs.MODELS["gtn"]))
+    table = audit_log(log, find_rings(log), Trainer(specs.MODELS["gtn"]))
     found = {"real_flagged": table["suspect"][~added].mean()}
     if added.any():
         user, item = np.log(np.diff(log.edges.indptr))[log.edge_user], np.log(log.item_degree[log.edge_item])

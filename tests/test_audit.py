@@ -108,7 +108,7 @@ def test_the_report_in_a_browser(noisy, browser, tmp_path):
     table = gtnrec.audit(noisy, report=tmp_path / "audit.html", quiet=True)
     page = browser.new_page(viewport={"width": 360, "height": 800})
     page.goto((tmp_path / "audit.html").as_uri())
-    assert f"{table['suspect'].sum():,} of" in page.inner_text(".verdict")
+    assert f"{(table['suspect'] & table['ring'].isna()).sum():,} of" in page.inner_text(".verdict")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
     assert page.evaluate("document.scripts.length") == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

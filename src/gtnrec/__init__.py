@@ -95,7 +95,7 @@ def audit(arguments: AuditArguments) -> "DataFrame":
     Returns
     -------
     pandas.DataFrame
-        A row for each pair: `user_id, item_id, reliability, suspect, trend_weight`.
+        A row for each pair: `user_id, item_id, reliability, suspect, trend_weight, ring, company`.
 
     Examples
     --------
@@ -108,7 +108,7 @@ def audit(arguments: AuditArguments) -> "DataFrame":
 
 
 def summarise_audit(table: "DataFrame", by: str) -> "DataFrame":
-    """An audit's table by "user_id", with bots first, or by "item_id", with bait first."""
+    """An audit's table by "user_id" or by "item_id", with the most suspect first."""
     from gtnrec.auditing.suspects import summarise
 
     return summarise(table, by)

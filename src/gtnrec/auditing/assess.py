@@ -20,6 +20,7 @@ ROUNDS, EXAMPLES = {True: 4, False: 2}, {True: 100_000, False: 8000}
 NOISY_ABOVE, LEAST_WEIGHT = 0.06, 0.02
 # Enough decoys to learn from, and too few to blur the graph.
 DECOYS, DECOY_SHARES = 30_000, (0.04, 0.12)
+MANY_BOTS = 0.04  # of the users. On clean logs under 1% look like uniform bots
 # An item is as likely bait as not when its users are this alike, as a multiple of the usual item's.
 BAIT_LIKENESS = 0.1
 # One that draws heavy users as real products do must be this much less alike.
@@ -80,7 +81,25 @@ def _edge_odds(
     # The mean over the user's other edges, and five average ones.
     habit = (np.bincount(user, poor)[user] - poor + 5 * poor.mean()) / (degrees[0] + 4)
     others = np.minimum(*(np.bincount(ends, ~decoy)[ends] - ~decoy for ends in (user, edges.column)))
-    return noise_log_odds(found, degrees, others, habit, decoy, seed, examples)
+    odds = noise_log_odds(found, degrees, others, habit, decoy, seed, examples)
+    bots = _uniform_bot_odds(edges, decoy, poor, ~decoy & (others > 0))
+    return odds if bots is None else np.logaddexp(odds, bots[user])
+
+
+def _uniform_bot_odds(
+    edges: Rows, decoy: np.ndarray, poor: np.ndarray, is_judged: np.ndarray
+) -> np.ndarray | None:
+    """Each user's log odds of taking any item as readily as another. None unless the log has many such users.
+
+    Decoys follow popularity, so they are no model of those. A user needs both signs: poor evidence, and items
+    that a uniform draw explains better than popularity does. The scales were chosen on planted bots.
+    """
+    degree, count = np.bincount(edges.column, ~decoy), edges.row_sums(is_judged)
+    rarity = np.log(degree[degree > 0].mean() / np.maximum(degree, 1))
+    poorness = edges.row_sums(poor * is_judged) / np.maximum(count, 1)
+    by_evidence = 5 * np.sqrt(np.minimum(count, 60)) * (poorness - 0.2) - 3
+    odds = np.minimum(by_evidence, edges.row_sums(rarity[edges.column] * ~decoy) / 2 - 4)
+    return odds if np.mean(odds[edges.lengths() > 0] > 0) >= MANY_BOTS else None
 
 
 def _embed(log: Interactions, seed: int, rounds: int) -> tuple[Rows, np.ndarray, np.ndarray, np.ndarray]:

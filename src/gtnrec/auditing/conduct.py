@@ -7,7 +7,7 @@ import numpy as np
 
 from gtnrec.core.interactions import Interactions
 
-BURST = 0.1  # the most that a group's times spread, as a share of how the others' do
+BURST = 0.05  # the most that a group's times spread, as a share of how the others' do
 LEAST_OTHERS = 5  # of an item, to compare with. Else the whole log stands in
 ALIKE, MOST_USUAL = 0.9, 0.6  # the share of one extreme rating: in the group, and in the whole log
 
@@ -36,7 +36,7 @@ class Conduct:
             own, others = self._times[each[chosen]], self._times[each[~chosen]]
             usual = _spread(others) if len(others) >= LEAST_OTHERS else self._usual_spread
             votes += [_spread(own) < BURST * usual] if len(own) > 2 else []
-        return 2 * sum(votes) > len(edges)
+        return sum(votes) >= 0.75 * len(edges)
 
     @cached_property
     def _by_item(self) -> tuple[np.ndarray, np.ndarray]:

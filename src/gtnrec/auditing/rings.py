@@ -1,7 +1,7 @@
 """Rings: groups that share more items, and rarer ones, than the rest of the log explains.
 
-docs/audit.md has the method. The constants were chosen on planted rings, on the blocks of ten real logs, and on
-half of the labelled reviewers of Xu et al. (CIKM 2013).
+docs/audit.md has the method. The constants were chosen on planted rings, on the blocks of ten real logs, and
+on half of the labelled reviewers of Xu et al. (CIKM 2013).
 """
 
 from dataclasses import dataclass, replace
@@ -21,21 +21,22 @@ COMPANY_STEPS = 4
 # A block is a ring when it is so many times as dense as the rest of the log explains.
 LEAST_STRENGTH = 25.0
 # What multiplies the strength if the block took its items in a burst, or gave them one extreme rating.
-BURST_FACTOR, RATING_FACTOR = 2.0, 1.5
-# A user of any block is in close company from this multiple of the median user's. On real logs without labelled
-# fraud at most USUAL_SHARE of the users were. All such users are flagged once chance can explain few of them.
+BURST_FACTOR, RATING_FACTOR = 1.5, 1.3
+# A user of any block is in close company from this multiple of the median user's. On real logs with no
+# labelled fraud at most USUAL_SHARE of the users were. Such users are flagged once that explains few of them.
 CLOSE_COMPANY, USUAL_SHARE, MOST_FALSE_SHARE = 1.5, 0.02, 0.2
 LEAST_SHARE_IN_RINGS = 0.01  # of the users, before that
 # Where more of the users than this are in blocks that keep to themselves, those are the log's tastes.
-CLOSED_ABOVE, MOST_CLOSED_SHARE = 0.4, 0.45
-LEAST_PAIRS = 1000  # for the rest of a log to explain anything
+# Such a block must then be some times as strong as most of them are.
+CLOSED_ABOVE, MOST_CLOSED_SHARE, BEYOND_TASTES = 0.5, 0.4, 4.0
+LEAST_PAIRS = 2500  # for the rest of a log to explain anything
 
 
 class Block(NamedTuple):
     users: np.ndarray
     items: np.ndarray
     strength: float
-    closedness: float  # from 0 to 1: how far its users keep to its items, and its items to its users
+    closedness: float  # its share of its users' pairs or of its items', whichever is less
     is_burst: bool = False
     is_rated_alike: bool = False
 
@@ -65,8 +66,11 @@ def find_rings(log: Interactions, ratings: np.ndarray | None = None) -> Rings:
         return len(distinct(np.concatenate([[], *(block.users for block in chosen)]))) / log.active_shape[0]
 
     rings = [block for block in blocks if block.strength >= LEAST_STRENGTH]
-    if share_in([block for block in blocks if block.closedness > CLOSED_ABOVE]) > MOST_CLOSED_SHARE:
-        rings = []
+    closed = [block for block in blocks if block.closedness > CLOSED_ABOVE]
+    if share_in(closed) > MOST_CLOSED_SHARE:
+        bar = BEYOND_TASTES * _high_strength(closed, len(log.users))
+        rings = [block for block in rings if block.closedness <= CLOSED_ABOVE or block.strength >= bar]
+        return _merged(rings, company, len(log.items))
     close = [block._replace(users=block.users[company[block.users] >= CLOSE_COMPANY]) for block in blocks]
     close = [block for block in close if len(block.users) > 1]
     further_share = share_in(rings + close) - share_in(rings)
@@ -118,12 +122,20 @@ def _blocks(
         if strength * BURST_FACTOR * RATING_FACTOR >= LEAST_STRENGTH:
             signs = conduct.of(users, items)
             strength *= BURST_FACTOR ** signs[0] * RATING_FACTOR ** signs[1]
-        blocks.append(Block(users, items, strength, float(np.sqrt(focus * hold)), *signs))
+        blocks.append(Block(users, items, strength, min(focus, hold), *signs))
     return sorted(blocks, key=lambda block: -block.strength)
 
 
+def _high_strength(blocks: list[Block], users: int) -> float:
+    """The strength that the strongest block of four in five of their users does not pass."""
+    strength = np.zeros(users)
+    for block in reversed(blocks):
+        strength[block.users] = block.strength
+    return float(np.quantile(strength[strength > 0], 0.8))
+
+
 def _merged(blocks: list[Block], company: np.ndarray, items: int) -> Rings:
-    """A block joins an earlier ring that has most of its users or of its items. A user stays in their first."""
+    """A block joins an earlier ring that has most of its users or items. A user stays in their first."""
     of_user, of_item, strongest = np.zeros(len(company), np.int32), np.zeros(items, np.int32), []
     for block in blocks:
         if of_user[block.users].all():

@@ -72,7 +72,7 @@ def audit(
     quiet: Quiet = False,
     **given: Any,
 ) -> None:
-    """Give each interaction a reliability, and find bots and bait."""
+    """Give each interaction a reliability, and find bots, bait and rings."""
     from gtnrec.cli.output import emit
     from gtnrec.io.write import table_format
 

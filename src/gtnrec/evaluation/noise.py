@@ -55,3 +55,26 @@ def _with_bots(users: Vocabulary, count: int) -> Vocabulary:
         return Vocabulary(np.concatenate([users.ids, users.ids.max() + 1 + np.arange(count)]))
     names = np.array([f"bot-{len(users) + number}" for number in range(count)], dtype=object)
     return Vocabulary(np.concatenate([users.ids, names]))
+
+
+def add_ring(
+    log: Interactions, accounts: int, targets: np.ndarray, cover: float, seed: int = 0, share: float = 0.9
+) -> tuple[Interactions, np.ndarray]:
+    """The log with new accounts that push the items `targets`, and those accounts' rows.
+
+    Each takes about this `share` of them, and `cover` times as many items by popularity. In a log with times
+    the targets are taken in its last tenth.
+    """
+    random, first = np.random.default_rng(seed), len(log.users)
+    counts = np.maximum(random.binomial(len(targets), share, accounts), min(3, len(targets)))
+    members = first + np.arange(accounts)
+    user = np.append(np.repeat(members, counts), np.repeat(members, (cover * counts).astype(int)))
+    pushed = np.concatenate([random.permutation(targets)[:count] for count in counts])
+    planted = log.select(np.append(np.arange(len(log)), random.integers(len(log), size=len(user))))
+    planted.user[len(log) :], planted.item[len(log) :][: len(pushed)] = user, pushed
+    if planted.time is not None:
+        start, end = log.span
+        planted.time[len(log) :][: len(pushed)] = end - random.integers(
+            (end - start) // 10 + 1, size=len(pushed)
+        )
+    return replace(planted, users=_with_bots(log.users, accounts)).sorted(), members

@@ -68,9 +68,9 @@ def closing_lines(info: dict[str, Any]) -> list[str]:
     lines = []
     if (rings := info.get("rings", {})).get("rings"):
         lines.append(
-            f"Found {counted(rings['rings'], 'ring')} of {rings['users']:,} users in all, who share rare items as no "
-            f"taste explains. Their {rings['pairs']:,} pairs with those items count only in their own lists. "
-            "The audit names them."
+            f"Found {counted(rings['rings'], 'ring')} with {rings['users']:,} users, who share rare items "
+            f"as no taste explains. Their {rings['pairs']:,} pairs with those items count only in their own "
+            "lists. The audit names them."
         )
     if info.get("set_aside"):
         lines.append(

@@ -1,4 +1,4 @@
-"""Building a model from a log without the pairs that rings push, which then count only for their own users."""
+"""Building a model without the pairs that rings push, which then count only for their own users."""
 
 from collections.abc import Callable
 from dataclasses import replace

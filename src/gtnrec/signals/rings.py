@@ -1,4 +1,4 @@
-"""The rings that cleaning found. Their pairs reach no other signal, so their items rise in no one else's list."""
+"""The rings that cleaning found. Their pairs reach no other signal, and so no one else's list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ LINKS = 50  # kept for each item
 
 @dataclass(frozen=True, eq=False)
 class RingTastes(SparseSignal):
-    """What a ring's members take together, for those members alone. They may be a club, with a taste of its own."""
+    """What a ring's members take together, for them alone. They may be a club, with a taste of its own."""
 
     name = "rings"
     is_mixed = False
