@@ -92,3 +92,23 @@ def test_more_than_the_catalogue_and_bad_calls(model):
     ):
         with pytest.raises(error):
             call()
+
+
+def test_the_lesser_methods_agree_with_recommend(model):
+    ids, scores = model.recommend(5, TRAIN[5], N=4)
+    np.testing.assert_array_equal(model.recommend_all(TRAIN[5:7], 4, users_items_offset=5)[0], ids)
+    np.testing.assert_array_equal(model.rank_items(5, TRAIN[5], ids[::-1])[0], ids)
+    total, parts, _ = model.explain(5, TRAIN, ids[0], N=3)
+    assert total == pytest.approx(scores[0], abs=1e-4)
+    assert len({item for item, _ in parts} & set(TRAIN[5].indices)) == 3
+    ids, scores = model.recommend(0, TRAIN[5], recalculate_user=True)
+    np.testing.assert_allclose(
+        model.item_factors[ids] @ model.recalculate_user(0, TRAIN[5]), scores, atol=1e-4
+    )
+    with pytest.raises(NotImplementedError, match="update"):
+        model.partial_fit_users([0], TRAIN[0])
+
+
+def test_an_unfitted_model_keeps_its_options_through_a_file(tmp_path):
+    GTN(16, effort="quick").save(tmp_path / "model")
+    assert GTN.load(tmp_path / "model").options == GTN(16, effort="quick").options

@@ -70,7 +70,7 @@ def test_stock_changes_leave_scores_and_other_cells_alone(extended, run):
     pd.DataFrame({"product_id": best[:1], "In Stock": ["no"], "colour": ["red"]}).to_csv(
         "stock.csv", index=False
     )
-    run("update shop.gtn --item-features stock.csv -o shop.gtn")
+    run("update shop.gtn --item-features stock.csv")
     changed = gtnrec.load("shop.gtn")
     assert changed.recommend(["C0001"], 1, where="in_stock=yes")["item_id"].tolist() == best[1:]
     assert changed.recommend(["C0001"], where="colour=red")["item_id"].tolist() == best[:1]

@@ -6,16 +6,17 @@ import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from gtnrec.core.arguments import check_names, check_number, options
-from gtnrec.core.arrays import unit
+from gtnrec.core.arrays import norms, unit
 from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
-from gtnrec.io.files import scratch_folder
+from gtnrec.io import store
+from gtnrec.io.files import Access, scratch_folder
 from gtnrec.ranking.filters import NO_RULES, Rules
 from gtnrec.ranking.request import Ids, Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer
@@ -25,6 +26,7 @@ from gtnrec.settings import LONGEST_LIST, FitArguments
 Found = tuple[np.ndarray, np.ndarray]
 # implicit's score for an item that was filtered out, and is listed only to fill the array.
 FILTERED = np.finfo(np.float32).min
+_UNFITTED = "unfitted"  # the one array in the file of a model that has not been fitted
 _SOLVER_OPTIONS = (
     "regularization", "alpha", "learning_rate", "dtype", "use_native", "use_cg", "use_gpu",
     "calculate_training_loss", "verify_negative_samples", "neg_prop",
@@ -58,8 +60,15 @@ class GTN:
     def item_factors(self) -> np.ndarray:
         return self.model.ranker.scorer.item_vectors
 
-    def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
+    @property
+    def user_norms(self) -> np.ndarray:
+        return norms(self.user_factors)
 
+    @property
+    def item_norms(self) -> np.ndarray:
+        return norms(self.item_factors)
+
+    def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
         from gtnrec.fitting.fit import fit
 
         if callback is not None:
@@ -87,17 +96,47 @@ class GTN:
         rules, N = _rules(width, items, filter_items, N)
         rules = rules._replace(denied=liked if filter_already_liked_items else None)
         if liked is not None and recalculate_user:
-            taken = liked.keep(liked.value > 0)
-            taken, no_order = (
-                taken.with_values(log.compressed(taken.value)),
-                np.ones(len(taken.column), np.int64),
-            )
-            baskets = History.of_baskets(taken, ranker.history.span, no_order)
+            baskets = self._baskets(liked)
             users = Ids.of_guests(len(baskets))
         else:
             users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None
         lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=True))
         return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
+
+    def recommend_all(
+        self, user_items: Any, N: int = 10, users_items_offset: int = 0, **options: Any
+    ) -> np.ndarray:
+        """The items of `recommend` for every row, of which the first is the user `users_items_offset`."""
+        users = users_items_offset + np.arange(user_items.shape[0])
+        return self.recommend(users, user_items, N, **options)[0]
+
+    def rank_items(
+        self, userid: Any, user_items: Any, selected_items: Any, recalculate_user: bool = False
+    ) -> Found:
+        """The selected items in order, with their scores. Liked items are among them."""
+        return self.recommend(
+            userid, user_items, len(selected_items), False, None, recalculate_user, selected_items
+        )
+
+    def recalculate_user(self, userid: Any, user_items: Any) -> np.ndarray:
+        """The factors of a user with each row's items. They are not stored."""
+        ranker = self.model.ranker
+        baskets = self._baskets(_rows(user_items, np.size(userid), len(ranker.log.items)))
+        factors = ranker.mix.user_side(ranker.signals, baskets).vectors
+        return factors[0] if np.ndim(userid) == 0 else factors
+
+    def explain(
+        self, userid: int, user_items: Any, itemid: int, user_weights: Any = None, N: int = 10
+    ) -> tuple[float, list[tuple[int, float]], None]:
+        """A stored user's score of an item, and the N of their items that add most to it."""
+        reasons = self.model.explain(userid, itemid)
+        by_item = reasons.groupby("item_id")["contribution"].sum().nlargest(N)
+        return float(reasons["contribution"].sum()), list(by_item.items()), None
+
+    def recalculate_item(self, *_: Any) -> NoReturn:
+        raise NotImplementedError("Add items and interactions with `gtnrec.update(model.model, ...)`.")
+
+    partial_fit_users = partial_fit_items = recalculate_item
 
     def similar_items(
         self,
@@ -110,19 +149,22 @@ class GTN:
     ) -> Found:
         """Items and cosines. As in implicit, an item is the first of its own list."""
         if recalculate_item:
-            raise NotImplementedError("recalculate_item is not supported. Add items with `gtnrec.update`.")
+            self.recalculate_item()
         return _nearest(self._state.items, itemid, N, items, filter_items)
 
     def similar_users(self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None) -> Found:
         return _nearest(self._state.users, userid, N, users, filter_users)
 
     def save(self, fileobj_or_path: Any) -> None:
-        """Write an ordinary gtnrec model file, under exactly the name given."""
+        """Write a gtnrec model file, under exactly the name given. An unfitted one has only options."""
         if isinstance(fileobj_or_path, str | os.PathLike):
-            self.model.save(Path(fileobj_or_path))
+            if self._fitted is None:
+                store.write(fileobj_or_path, {_UNFITTED: np.ones(1, np.uint8)}, self.options, Access())
+            else:
+                self.model.save(Path(fileobj_or_path))
             return
         with scratch_folder() as folder:
-            self.model.save(path := folder / "model")
+            self.save(path := folder / "model")
             with path.open("rb") as file:
                 shutil.copyfileobj(file, fileobj_or_path)
 
@@ -133,7 +175,11 @@ class GTN:
                 with (path := folder / "model").open("wb") as file:
                     shutil.copyfileobj(fileobj_or_path, file)
                 return cls.load(path)
-        return cls.of(_numbered(Recommender.load(Path(fileobj_or_path))))
+        if _UNFITTED not in (store.read_header(fileobj_or_path) or ()):
+            return cls.of(_numbered(Recommender.load(Path(fileobj_or_path))))
+        adapter = cls()
+        adapter.options = store.read(fileobj_or_path).record
+        return adapter
 
     @classmethod
     def of(cls, model: Recommender) -> Self:
@@ -143,6 +189,12 @@ class GTN:
         adapter = cls(None if settings.training is None else settings.training.dim, **options)
         adapter._fitted = _Fitted(model)
         return adapter
+
+    def _baskets(self, liked: Rows) -> History:
+        """Each row as the whole history of a guest, in no order."""
+        ranker, taken = self.model.ranker, liked.keep(liked.value > 0)
+        taken = taken.with_values(ranker.log.compressed(taken.value))
+        return History.of_baskets(taken, ranker.history.span, np.ones(len(taken.column), np.int64))
 
     @property
     def _state(self) -> "_Fitted":

@@ -7,6 +7,7 @@ from scipy import special
 from gtnrec.auditing.rings import CLOSE_COMPANY
 from gtnrec.core.arguments import check_choice
 from gtnrec.core.console import counted, some_of
+from gtnrec.core.errors import InputError
 
 # A user or an item is suspect with at least this many interactions, and this share of them suspect.
 LEAST_INTERACTIONS, LEAST_SHARE = 5, 0.8
@@ -18,6 +19,8 @@ FALSE_ALARM, LEAST_RATE = 0.05, 0.1
 def summarise(table: pd.DataFrame, by: str) -> pd.DataFrame:
     """A row for each `by`, which is "user_id" or "item_id", with the most suspect first."""
     check_choice("by", by, ("user_id", "item_id"))
+    if missing := [name for name in (by, "suspect", "reliability", "ring", "company") if name not in table]:
+        raise InputError(f"The table lacks {', '.join(missing)}. Give it as `audit` returned it.")
     columns = {
         "interactions": ("suspect", "size"),
         "suspect_share": ("suspect", "mean"),

@@ -40,9 +40,11 @@ def fit(
 @with_options(UpdateArguments)
 def update(
     model: Model,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write. It may be MODEL.")],
     log: Annotated[
         list[Path] | None, typer.Argument(metavar="[NEW_LOG]...", help="A new slice of the log.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The model file to write. Default: MODEL.")
     ] = None,
     forget: Annotated[
         list[str] | None,
@@ -54,7 +56,7 @@ def update(
     """Add new interactions to a model, change its catalogue, or make it forget users or exclude items."""
     from gtnrec.core.console import Console
 
-    console = Console(quiet)
+    console, output = Console(quiet), output or model
     check_output(output, log, given.get("item_names"), given.get("exclude"), given.get("item_features"))
     with locked(
         output, on_wait=lambda: console.print(f"Waiting for another program that is writing {output}.")
