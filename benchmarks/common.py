@@ -149,3 +149,12 @@ def report(**row):
     if torch and torch.cuda.is_initialized():
         hardware += f", {torch.cuda.get_device_name()}"
     print(json.dumps({"hardware": hardware} | row), flush=True)
+
+
+def run_chosen(description, *runs):
+    """Call each function that `--runs` names, or all, with the data folder."""
+    by_name, arguments = {run.__name__: run for run in runs}, parser(description)
+    arguments.add_argument("--runs", nargs="+", choices=by_name, default=list(by_name))
+    given = arguments.parse_args()
+    for name in given.runs:
+        by_name[name](given.data)

@@ -1,10 +1,13 @@
 """Labelled spammers beside FRAUDAR, planted rings and the exposure that they buy, and false alarms."""
 
 import heapq
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import files, fit, parser, report
+from common import command, files, fit, report, run_chosen
+from scaling import generate
 from sklearn.metrics import roc_auc_score
 
 import gtnrec
@@ -113,16 +116,15 @@ def false_alarms(data):
         report(data=log, users=len(users), **users["reason"].value_counts().to_dict())
 
 
-RUNS = {run.__name__: run for run in (spammers, planted, false_alarms)}
-
-
-def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
-    given = arguments.parse_args()
-    for name in given.runs:
-        RUNS[name](given.data)
+def growth(_):
+    """The whole command, on generated logs."""
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch, "log.parquet")
+        for rows in (1_000_000, 10_000_000):
+            generate(rows, log)
+            took, memory = command("audit", log, "-o", Path(scratch, "audit.parquet"), "--quiet")
+            report(run="audit", rows=rows, seconds=took, peak_gb=memory)
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, spammers, planted, false_alarms, growth)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import command, files, parser, report, seconds
+from common import command, files, report, run_chosen, seconds
 
 import gtnrec
 
@@ -136,16 +136,5 @@ def comparison(data):
             report(data=log.parent.name, run="compare", seconds=took, fits=took / fit, peak_gb=memory)
 
 
-RUNS = {run.__name__: run for run in (new_items, audiences, conditions, large_catalogue, comparison)}
-
-
-def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
-    given = arguments.parse_args()
-    for name in given.runs:
-        RUNS[name](given.data)
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, new_items, audiences, conditions, large_catalogue, comparison)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import typer
 from logs import catalogue_of, shrink_recipe
@@ -38,12 +39,15 @@ def shop(run, monkeypatch):
     shrink_recipe(monkeypatch, "softmax", dim=16, epochs=2)
     monkeypatch.setattr("gtnrec.comparison.als.FACTORS", 8)
     orders = generate_shop(150)
+    orders["timestamp"] += pd.Timestamp("2011-12-10") - orders["timestamp"].max()
     items = dict(zip(orders["product_id"].unique(), ["85123A", "22423", "22699", "23439"], strict=False))
     orders = orders.replace({"product_id": items, "customer_id": {orders["customer_id"].iloc[-1]: "17850"}})
     for name in ("orders.csv", "orders.csv.gz"):
         orders.to_csv(name, index=False)
     for name in ("next_month.csv", "yesterday.csv", "blocked.csv"):
         orders[:50].assign(product_id="22699").to_csv(name, index=False)
+    export = orders.set_axis(["CustomerID", "StockCode", "Description", "InvoiceDate"], axis=1)
+    export.assign(Quantity=1, UnitPrice=2.5).to_csv("export.csv", index=False)
     products = catalogue_of(orders)
     products.to_csv("products.csv", index=False)
     products[["product_id", "in_stock"]].to_csv("stock.csv", index=False)

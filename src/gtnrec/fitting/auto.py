@@ -55,7 +55,9 @@ def _fit(log: Interactions, options: FitOptions, trainer: Trainer, catalogue: Ca
         signals = tune_signals(inputs, validator.for_tuning())
         mix, next_mix, scores = fit_mixes(signals, inputs, validator, effort, options.seed)
         report |= scores
-        audience = fit_audience(mix, signals, inputs, holdout) if effort.fits_audience else SAFE_WEIGHTS
+        # Only a cut in time shows who goes on to buy. Other splits take a fixed share of everyone.
+        fits_audience = effort.fits_audience and holdout.kind == "time"
+        audience = fit_audience(mix, signals, inputs, holdout) if fits_audience else SAFE_WEIGHTS
         assert inputs.embeddings is not None
         parameters = inputs.embeddings.parameters
         # The refit needs the memory of all but the parameters and the signals' settings.

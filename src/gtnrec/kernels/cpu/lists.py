@@ -47,7 +47,8 @@ def best_items(
         for item in range(items):
             rest[item] = bias[item]
         for item in range(len(is_open)):
-            rest[item] += np.float32(0) if is_open[item] else np.float32(-np.inf)
+            # As arithmetic, because a branch on an irregular mask would take as long as the rest of the list.
+            rest[item] = min(rest[item], (np.float32(is_open[item]) - np.float32(0.5)) * np.float32(np.inf))
         for entry in range(opened.indptr[row], opened.indptr[row + 1]):
             rest[opened.column[entry]] = bias[opened.column[entry]]
         add_product(queries.links, row, table, rest)
