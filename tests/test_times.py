@@ -87,9 +87,6 @@ def test_a_zero_leaves_the_other_times_as_they_are(values):
 
 
 def test_compare_leaves_a_stray_row_out(monkeypatch):
-    monkeypatch.setattr(
-        comparison, "CONTENDERS", {name: comparison.CONTENDERS[name] for name in ("GTN (default)", "EASE")}
-    )
     monkeypatch.setattr(comparison, "find_spec", lambda name: None)
     clean, stray = (
         gtnrec.compare(log, effort="quick", quiet=True) for log in (ORDERS, with_row(ORDERS, STRAYS[0]))
