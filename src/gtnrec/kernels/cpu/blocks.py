@@ -11,7 +11,9 @@ from gtnrec.kernels.cpu.runtime import kernel
 # These were chosen on planted rings, beside the blocks of ten real logs.
 LEAST_USERS, LEAST_ITEMS = 4, 3
 ROUNDS = 4
-LEAST_LIFT = 8.0  # of an item among the users, over what its popularity and their activity give
+# Of an item among the users, over what its popularity and their activity give. A seed's few users cannot show
+# the first for an item that a large ring has made popular, so the second holds for them.
+LEAST_LIFT, SEED_LIFT = 8.0, 3.0
 # The block's share of an item's users must be this much of the third largest such share. Others are cover.
 LEAST_HOLD = 0.25
 LEAST_FOCUS = 0.1  # the block's share of a user's items
@@ -59,8 +61,8 @@ def _grow(
 ) -> tuple[ndarray, ndarray]:
     """Take in turn the items that the users share, and the users who have those. There may be too few."""
     items = users[:0]
-    for _ in range(ROUNDS):
-        shared = _shared_items(by_user, by_item, users, of_items)
+    for turn in range(ROUNDS):
+        shared = _shared_items(by_user, by_item, users, of_items, LEAST_LIFT if turn else SEED_LIFT)
         if len(shared) < LEAST_ITEMS:
             return users[:0], shared
         if np.array_equal(shared, items):
@@ -80,7 +82,7 @@ def _grow(
 
 
 @kernel
-def _shared_items(by_user: Rows, by_item: Rows, users: ndarray, of_items: Tally) -> ndarray:
+def _shared_items(by_user: Rows, by_item: Rows, users: ndarray, of_items: Tally, lift: float) -> ndarray:
     """Ascending. A large group needs a smaller share of its users to have an item than a small one does."""
     least, kept = max(3, min(0.3 * len(users), 0.12 * len(users) + 2)), 0
     share_of_log = _entries(by_user, users) / len(by_user.column)
@@ -91,7 +93,7 @@ def _shared_items(by_user: Rows, by_item: Rows, users: ndarray, of_items: Tally)
         if count >= least:
             degree = by_item.indptr[item + 1] - by_item.indptr[item]
             items[kept], holds[kept] = item, count / degree
-            kept += degree <= MOST_DEGREE and count >= min(LEAST_LIFT * share_of_log, 0.8) * degree
+            kept += degree <= MOST_DEGREE and count >= min(lift * share_of_log, 0.8) * degree
     if kept < LEAST_ITEMS:
         return items[:0]
     return np.sort(items[:kept][holds[:kept] >= LEAST_HOLD * np.sort(holds[:kept])[-LEAST_ITEMS]])
