@@ -15,7 +15,7 @@ test: .venv/tools-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tests whose outcome depends on a seed, for each seed: as this processor runs them, and with AVX2 alone.
 test-seeds: .venv/tools-installed
@@ -26,7 +26,7 @@ test-seeds: .venv/tools-installed
 
 # The tests again, with every dependency at the lowest version that pyproject.toml admits.
 test-minimum: .venv-minimum/installed
-	.venv-minimum/bin/pytest
+	.venv-minimum/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .venv-minimum/installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-minimum

@@ -158,8 +158,9 @@ class Recommender:
         request = Request(self._known_items(items), k, None, *filters, rules, caps=caps, variety=variety)
         if any(found is not None and found.users is not None for found in (request.allow, request.deny)):
             raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
-        for _, block in self.ranker.blocks(request):
-            yield self._frames.of_lists("target_item_id", block.users, self.neighbours(together).lists(block))
+        neighbours = self.neighbours(together)
+        for _, block in neighbours.ranker.blocks(request):
+            yield self._frames.of_lists("target_item_id", block.users, neighbours.lists(block))
 
     def rank(
         self,
@@ -293,11 +294,13 @@ class Recommender:
 
     def filter(self, source: Any) -> Filter | None:
         """Read an allow or deny list once for many calls: a path, a table, item ids or `{user: item ids}`."""
-        if isinstance(source, Filter) and source.items is not self.log.items:
+        if source is None:
+            return None
+        if not isinstance(source, Filter):
+            return Filter.of(read_rules(source, self.log.items, self.state.reading), self.log)
+        if source.log.items is not self._state.log.items:
             raise InputError("This filter was read for another model. Read it again with `model.filter`.")
-        if source is None or isinstance(source, Filter):
-            return source
-        return Filter.of(read_rules(source, self.log.items, self.state.reading), self.log)
+        return source
 
     def request(
         self,
@@ -341,7 +344,7 @@ class Recommender:
         has_fallback = np.count_nonzero(is_cold) > 0
         for part, block in ranker.blocks(request):
             fallback = is_cold[part] if has_fallback else None
-            lists = self.ranker.lists(block)
+            lists = ranker.lists(block)
             yield self._frames.of_lists("user_id", block.users, lists, fallback, ranker.seen(block, lists))
 
     def export(self, folder: str | Path) -> str:
@@ -479,7 +482,7 @@ class Recommender:
 
     def _known_items(self, items: Any) -> Ids:
         ids = Ids.of(self.log.items, items)
-        if (ids.rows < 0).any():
+        if -1 in ids.rows:
             raise InputError(f"The item {ids.select(ids.rows < 0).tolist()[0]!r} is not in the model's log.")
         return ids
 

@@ -100,7 +100,11 @@ class GTN:
             users = Ids.of_guests(len(baskets))
         else:
             users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None
-        lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=True))
+        # If the items that are filtered out are the stored ones, what they would gain need not be worked out.
+        hides_seen = (
+            baskets is None and rules.denied is not None and _same(rules.denied, log.edges, users.rows)
+        )
+        lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=not hides_seen))
         return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
 
     def recommend_all(
@@ -237,6 +241,8 @@ def _nearest(scorer: Scorer, ids: Any, length: int, only: Any, without: Any) -> 
 
 
 def _checked(ids: Any, size: int) -> np.ndarray:
+    if type(ids) is int and 0 <= ids < size:  # the tests below would take a tenth of one list's time
+        return np.array([ids])
     rows = np.ravel(ids)
     if len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= size):
         raise IndexError(f"Ids must be whole numbers from 0 to {size - 1}.")
@@ -253,6 +259,11 @@ def _rows(matrix: Any, rows: int, width: int) -> Rows:
         matrix.sum_duplicates()
     found = Rows.of(matrix)
     return found if matrix.shape[-1] <= width else found.keep(found.column < width)
+
+
+def _same(given: Rows, stored: Rows, rows: np.ndarray) -> bool:
+    own = stored.select(rows)
+    return given.indptr.tobytes() == own.indptr.tobytes() and given.column.tobytes() == own.column.tobytes()
 
 
 def _rules(size: int, only: Any, without: Any, length: int) -> tuple[Rules, int]:
@@ -272,13 +283,14 @@ def _rules(size: int, only: Any, without: Any, length: int) -> tuple[Rules, int]
 def _shaped(lists: Lists, length: int, asked: Any, among: Rules, size: int) -> Found:
     """Arrays of one width, as implicit gives: short lists end in filtered items, and past those in -1."""
     items, scores = lists
-    for row in np.flatnonzero(items[:, -1] < 0):
+    for row in (items[:, -1] < 0).nonzero()[0]:
         listed = items[row][items[row] >= 0]
         spare = np.setdiff1d(np.arange(size) if among.open is None else np.flatnonzero(among.open), listed)
         spare = spare[: items.shape[1] - len(listed)]
         items[row, len(listed) : len(listed) + len(spare)], scores[row, len(listed) :] = spare, FILTERED
-    if np.ndim(asked) == 0:
-        return items[0][items[0] >= 0], scores[0][items[0] >= 0]
+    if isinstance(asked, int) or np.ndim(asked) == 0:
+        end = np.count_nonzero(items >= 0)
+        return items[0, :end], scores[0, :end]
     if missing := length - items.shape[1]:  # implicit's evaluator reads N columns without checking
         items = np.pad(items, ((0, 0), (0, missing)), constant_values=-1)
         scores = np.pad(scores, ((0, 0), (0, missing)), constant_values=FILTERED)

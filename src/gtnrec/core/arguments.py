@@ -56,7 +56,7 @@ def argument(name: str, value: object = None) -> str:
 def check_number(name: str, value: Any, low: float, high: float) -> None:
     """Refuse all but a number within the bounds. Whole bounds ask for a whole number."""
     kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    is_number = type(value) is type(low) or (isinstance(value, kind) and not isinstance(value, bool))
     if not (is_number and low <= value <= high):
         raise InputError(f"{argument(name)} must be {noun} from {low:,} to {high:,}, not {value!r}.")
 

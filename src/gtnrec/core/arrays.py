@@ -5,9 +5,16 @@ import numpy as np
 TINY = np.float32(1e-20)  # in place of a length of 0
 
 
+def filled(shape: int | tuple[int, ...], value: float, dtype: type) -> np.ndarray:
+    """`np.full`, in a third of the time for a small array."""
+    result: np.ndarray = np.empty(shape, dtype)
+    result.fill(value)
+    return result
+
+
 def norms(vectors: np.ndarray) -> np.ndarray:
     """The length of each row: (n, d) → (n,)."""
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return np.sqrt(np.vecdot(vectors, vectors))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -44,8 +51,8 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndar
     Returns where each range begins among the numbers, (n + 1,), and the numbers, (lengths.sum(),).
     """
     indptr = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=indptr[1:])
-    return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+    lengths.cumsum(out=indptr[1:])
+    return indptr, (starts - indptr[:-1]).repeat(lengths) + np.arange(indptr[-1])
 
 
 def run_starts(*keys: np.ndarray) -> np.ndarray:
@@ -59,7 +66,7 @@ def run_starts(*keys: np.ndarray) -> np.ndarray:
 
 def run_numbers(*keys: np.ndarray) -> np.ndarray:
     """For each place, the number of its run of equal keys, from 0."""
-    return np.cumsum(run_starts(*keys)) - 1
+    return run_starts(*keys).cumsum() - 1
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

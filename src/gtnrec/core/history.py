@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from gtnrec.core.arrays import ranges, run_starts
+from gtnrec.core.arrays import filled, ranges, run_starts
 from gtnrec.core.interactions import NO_ORDER, Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.core.sequence import EventSequence
@@ -70,15 +71,15 @@ class History:
         """
         count, owner = len(baskets.column), baskets.owners()
         events = np.lexsort((baskets.column, owner))
-        starts = np.flatnonzero(run_starts(owner, baskets.column[events]))
+        (starts,) = run_starts(owner, baskets.column[events]).nonzero()
         firsts = events[starts]
-        pairs = Rows(np.searchsorted(starts, baskets.indptr), baskets.column[firsts], baskets.value[firsts])
+        pairs = Rows(starts.searchsorted(baskets.indptr), baskets.column[firsts], baskets.value[firsts])
         return History(
-            np.full(baskets.n_rows, GUEST),
+            filled(baskets.n_rows, GUEST, np.int64),
             pairs,
-            np.append(starts, count),
-            np.full(count, span[1]),
-            np.full(count, BASKET) if order is None else order[events],
+            np.concatenate([starts, [count]]),
+            filled(count, span[1], np.int64),
+            filled(count, BASKET, np.int64) if order is None else order[events],
             events + 1 if place is None else place[events],
             span,
         )
@@ -98,7 +99,7 @@ class History:
     @cached_property
     def event_pair(self) -> np.ndarray:
         """The entry of `pairs` that each event belongs to: (events,)."""
-        return np.repeat(np.arange(len(self.pairs.column)), np.diff(self.first_event))
+        return np.arange(len(self.pairs.column)).repeat(self.first_event[1:] - self.first_event[:-1])
 
     @cached_property
     def pair_age(self) -> np.ndarray:
@@ -124,6 +125,11 @@ class History:
         weights[CART] = sequence.occasion == sequence.occasion[sequence.last()]
         pair, count = self.event_pair[sequence.event], len(self.pairs.column)
         return {name: np.bincount(pair, each, count).astype(np.float32) for name, each in weights.items()}
+
+    @cached_property
+    def weighed(self) -> dict[Any, Any]:
+        """Where `Weighting` keeps what it has made of this history, for the signals that weigh alike."""
+        return {}
 
     def in_order(self) -> Rows:
         """Each user's events as items, oldest first. An item appears as often as it was taken."""
@@ -155,7 +161,7 @@ class History:
     def recent_pairs(self, half_life: float) -> Rows:
         """`pairs`, each counting less the longer before its user's newest event it was last taken."""
         owners = self.pairs.owners()
-        newest = np.full(len(self), self.duration)
+        newest = filled(len(self), self.duration, np.int64)
         np.minimum.at(newest, owners, self.pair_age)
         decay = np.exp2((newest[owners] - self.pair_age) / half_life)
         return self.pairs.with_values(self.pairs.value * decay)

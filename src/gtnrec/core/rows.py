@@ -7,15 +7,19 @@ import numpy as np
 
 from gtnrec.core.arrays import distinct, ranges
 
+_NO_COLUMNS, _NO_VALUES = np.zeros(0, np.int32), np.zeros(0, np.float32)
+
 
 class Rows(NamedTuple):
+    """One user's list is mostly the overhead of calls, so some methods take a shorter way for one row."""
+
     indptr: np.ndarray  # (rows + 1,) int64: where each row's entries begin
     column: np.ndarray  # (entries,) int32
     value: np.ndarray  # (entries,) float32
 
     @staticmethod
     def empty(rows: int) -> "Rows":
-        return Rows(np.zeros(rows + 1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
+        return Rows(np.zeros(rows + 1, np.int64), _NO_COLUMNS, _NO_VALUES)
 
     @staticmethod
     def of(matrix: Any) -> "Rows":
@@ -48,11 +52,23 @@ class Rows(NamedTuple):
 
     def owners(self) -> np.ndarray:
         """The row of each entry: (entries,)."""
-        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.lengths())
+        return self.spread(np.arange(self.n_rows, dtype=np.int32))
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Each row's value for each of its entries: (rows,) → (entries,)."""
+        return values.repeat(len(self.column) if len(values) == 1 else self.lengths())
 
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         """The sum over each row of a value for each entry: (entries,) → (rows,)."""
+        if len(self.indptr) == 2:
+            return np.add.reduce(values, dtype=np.float64, keepdims=True)
         return np.bincount(self.owners(), values, self.n_rows)
+
+    def times(self, dense: np.ndarray) -> np.ndarray:
+        """The product with a dense matrix: (columns, d) → (rows, d)."""
+        if len(self.indptr) == 2:
+            return self.value[None].dot(dense.take(self.column, 0))
+        return self.matrix(len(dense)) @ dense
 
     def matrix(self, columns: int) -> Any:
         """As a SciPy CSR array with so many columns."""
@@ -92,8 +108,9 @@ class Rows(NamedTuple):
 
     def select(self, rows: np.ndarray) -> "Rows":
         """Some rows, in the order given. A row of -1 is empty."""
-        if len(rows) == 1 and rows[0] >= 0:  # one user's list is mostly overhead
-            first, end = self.indptr[rows[0]], self.indptr[rows[0] + 1]
+        if len(rows) == 1:
+            row = rows.item()
+            first, end = self.indptr[row : row + 2].tolist() if row >= 0 else (0, 0)
             return Rows(np.array([0, end - first]), self.column[first:end], self.value[first:end])
         indptr, entries = self.entries(rows)
         return Rows(indptr, self.column[entries], self.value[entries])
@@ -138,7 +155,7 @@ class Rows(NamedTuple):
     def normalised(self) -> "Rows":
         """Each row at length 1."""
         lengths = np.sqrt(self.row_sums(self.value**2))
-        return self.with_values(self.value / np.repeat(np.maximum(lengths, 1e-30), self.lengths()))
+        return self.with_values(self.value / self.spread(np.maximum(lengths, 1e-30)))
 
 
 def pair_keys(row: np.ndarray, column: np.ndarray) -> np.ndarray:

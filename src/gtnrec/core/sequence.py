@@ -31,7 +31,7 @@ class EventSequence(NamedTuple):
         has_sessions: bool,
     ) -> "EventSequence":
         """From events in any order. Those with a higher `place` come later, whatever their times."""
-        in_orders = np.flatnonzero(order != NO_ORDER)
+        (in_orders,) = (order != NO_ORDER).nonzero()
         order_number = np.full(len(user), -1)
         if len(in_orders):
             in_orders = in_orders[np.lexsort((time[in_orders], order[in_orders], user[in_orders]))]
@@ -52,11 +52,11 @@ class EventSequence(NamedTuple):
 
     def first(self) -> np.ndarray:
         """For each event, the place of its user's oldest one."""
-        return np.searchsorted(self.user, self.user)
+        return self.user.searchsorted(self.user)
 
     def last(self) -> np.ndarray:
         """For each event, the place of its user's newest one."""
-        return np.searchsorted(self.user, self.user, side="right") - 1
+        return self.user.searchsorted(self.user, "right") - 1
 
     def steps_back(self) -> np.ndarray:
         """How many steps each event lies before its user's newest one."""

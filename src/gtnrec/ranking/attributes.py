@@ -34,9 +34,11 @@ class Attributes:
 
     def rules(self, where: str | Iterable[str] | None) -> Rules:
         """The items that meet all the conditions."""
-        if isinstance(where, Mapping) or not isinstance(where, Iterable | None):
+        if where is None:
+            return NO_RULES
+        if isinstance(where, Mapping) or not isinstance(where, Iterable):
             raise InputError(f"{argument('where')} takes conditions such as 'price<10', not {where!r}.")
-        given = (where,) if isinstance(where, str) else () if where is None else tuple(map(str, where))
+        given = (where,) if isinstance(where, str) else tuple(map(str, where))
         if not given:
             return NO_RULES
         if (rules := self._kept.get(given)) is None:

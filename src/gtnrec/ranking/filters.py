@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gtnrec.core.arrays import placed
 from gtnrec.core.console import counted
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
@@ -17,7 +19,7 @@ from gtnrec.io.logs.item_lists import RuleList
 class Filter:
     """Items in one model's row numbers: some for every user, and some for particular users."""
 
-    items: Vocabulary
+    log: Interactions  # the model's
     shared: np.ndarray  # a flag for each item
     users: Vocabulary | None = None
     by_user: Rows | None = None  # a row for each of `users`
@@ -31,13 +33,13 @@ class Filter:
         spellings = _spellings(rules.users, log.users)
         if not spellings:
             shared[rows[rows >= 0]] = True
-            return Filter(log.items, shared, unknown_items=unknown)
+            return Filter(log, shared, unknown_items=unknown)
         named = Vocabulary(np.array(list(dict.fromkeys(spellings.values())), object))
         owner = named.rows(map(spellings.get, rules.users))
         shared[rows[(rows >= 0) & (owner < 0)]] = True
         own = (rows >= 0) & (owner >= 0)
         by_user = Rows.of_pairs(owner[own], rows[own], len(named))
-        return Filter(log.items, shared, named, by_user, unknown, log.users.unknown(named.ids.tolist()))
+        return Filter(log, shared, named, by_user, unknown, log.users.unknown(named.ids.tolist()))
 
     @staticmethod
     def of_rejections(log: Interactions) -> "Filter | None":
@@ -51,13 +53,19 @@ class Filter:
         still_liked = log.edges.select(user).holds(owner, item)
         rejected = (item >= 0) & ~still_liked
         by_user = Rows.of_pairs(owner[rejected], item[rejected], len(user))
-        return Filter(log.items, np.zeros(len(log.items), bool), withdrawn.users, by_user)
+        return Filter(log, np.zeros(len(log.items), bool), withdrawn.users, by_user)
 
-    def own(self, users: Sequence[Any]) -> Rows | None:
-        """The particular items of each user with these ids."""
-        if self.users is None or self.by_user is None:
-            return None
-        return self.by_user.select(self.users.rows(users))
+    @cached_property
+    def unshared(self) -> np.ndarray | None:
+        """A flag for each item that is not for every user; None if that is all of them."""
+        return ~self.shared if self.shared.any() else None
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """For each of the model's users, their row of `by_user`, or -1."""
+        assert self.users is not None
+        rows = self.log.users.rows(self.users.ids.tolist())
+        return placed(np.arange(1, len(rows) + 1), rows, len(self.log.users)) - 1
 
     def summary(self) -> str:
         text = f"{counted(int(self.shared.sum()), 'item')} for everyone"
@@ -87,16 +95,15 @@ class Rules(NamedTuple):
     opened: Rows | None = None  # for each list, further items that it may hold
     denied: Rows | None = None  # and items that it may not
 
-    def allowing(self, allow: Filter, users: Sequence[Any]) -> "Rules":
-        """Narrowed to what a filter allows the users with these ids. Only one filter may open items."""
-        narrowed = Rules(allow.shared, allow.own(users), self.denied)
+    def allowing(self, shared: np.ndarray, own: Rows | None) -> "Rules":
+        """Narrowed to the items that are flagged, and to each list's own. Only one filter may open items."""
+        narrowed = Rules(shared, own, self.denied)
         return narrowed if self.open is None else narrowed.within(self.open)
 
-    def denying(self, deny: Filter, users: Sequence[Any]) -> "Rules":
-        """Without what a filter denies the users with these ids. A denial beats a permission."""
-        rules = self.within(~deny.shared) if deny.shared.any() else self
-        own = deny.own(users)
-        if own is None:
+    def denying(self, left: np.ndarray | None, own: Rows | None) -> "Rules":
+        """Narrowed to the items that are `left`, less each list's own. A denial beats a permission."""
+        rules = self if left is None else self.within(left)
+        if own is None or not len(own.column):
             return rules
         return rules._replace(denied=own if rules.denied is None else rules.denied.union(own))
 

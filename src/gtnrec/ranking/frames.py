@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from gtnrec.core.interactions import Interactions
 from gtnrec.ranking.explanations import Reason
@@ -19,7 +20,8 @@ from gtnrec.ranking.scorer import Lists
 class Frames:
     def __init__(self, log: Interactions) -> None:
         self.log = log
-        self.names = None if log.item_names is None else pd.Index(log.item_names)
+        # The last is the name of the row -1, which is an unknown item.
+        self.names = None if log.item_names is None else pd.Index(np.append(log.item_names, ""))
 
     def of_lists(
         self,
@@ -33,13 +35,13 @@ class Frames:
         query, position = filled = (lists.items >= 0).nonzero()
         item = lists.items[filled]
         columns = {
-            key: ids.labels.array.take(ids.places[query]),
-            "item_id": self.log.items.index.array.take(item),
+            key: _take(ids.labels, ids.places[query]),
+            "item_id": _take(self.log.items.index, item),
             "score": lists.scores[filled],
             "rank": position + 1,
         }
         if self.names is not None:
-            columns["item_name"] = self.names.array.take(item)
+            columns["item_name"] = _take(self.names, item)
         if fallback is not None:
             columns["fallback"] = fallback[query]
         if seen is not None:
@@ -50,13 +52,13 @@ class Frames:
         """As `of_lists`, from the user, the item and the fallback of each pair that was given."""
         users, items = users.select(ranking.pairs), items.select(ranking.pairs)
         columns = {
-            "user_id": users.labels.array.take(users.places),
-            "item_id": items.labels.array.take(items.places),
+            "user_id": _take(users.labels, users.places),
+            "item_id": _take(items.labels, items.places),
             "score": ranking.scores,
             "rank": ranking.ranks,
         }
         if self.names is not None:
-            columns["item_name"] = self.names.array.take(items.rows, allow_fill=True, fill_value="")
+            columns["item_name"] = _take(self.names, items.rows)
         if fallback.any():
             columns["fallback"] = fallback[ranking.pairs]
         return _table(columns)
@@ -65,13 +67,13 @@ class Frames:
         """From lists of users: `item_id, user_id, score, rank`, and perhaps `item_name`."""
         query, position = filled = (lists.items >= 0).nonzero()
         columns = {
-            "item_id": self.log.items.index.array.take(items.rows[query]),
-            "user_id": self.log.users.index.array.take(lists.items[filled]),
+            "item_id": _take(self.log.items.index, items.rows[query]),
+            "user_id": _take(self.log.users.index, lists.items[filled]),
             "score": lists.scores[filled],
             "rank": position + 1,
         }
         if self.names is not None:
-            columns["item_name"] = self.names.array.take(items.rows[query])
+            columns["item_name"] = _take(self.names, items.rows[query])
         return _table(columns)
 
     def of_reasons(self, reasons: list[Reason]) -> pd.DataFrame:
@@ -88,11 +90,19 @@ class Frames:
 
 
 def _table(columns: dict[str, Any]) -> pd.DataFrame:
-    table = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
-    table.columns = _header(*columns).view()
-    return table
+    """From arrays that nothing else holds. `pd.DataFrame` would take three times as long to inspect them."""
+    header, places = _layout(*columns)
+    blocks = [each[None] if isinstance(each, np.ndarray) else each for each in columns.values()]
+    index = pd.RangeIndex.from_range(range(len(columns["rank"])))
+    return create_dataframe_from_blocks(list(zip(blocks, places, strict=True)), index, header.view())
+
+
+def _take(values: pd.Index, rows: np.ndarray) -> Any:
+    """As a NumPy array, or as one of pandas' own kind."""
+    return values.values.take(rows)
 
 
 @cache
-def _header(*names: str) -> pd.Index:
-    return pd.Index(names)
+def _layout(*names: str) -> tuple[pd.Index, list[np.ndarray]]:
+    """The header of a table, and the place of each column."""
+    return pd.Index(names), list(np.arange(len(names))[:, None])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -31,7 +32,7 @@ class UserSide(NamedTuple):
     links: Rows
 
     def select(self, users: np.ndarray) -> "UserSide":
-        return UserSide(self.vectors[users], self.links.select(users))
+        return UserSide(self.vectors.take(users, 0), self.links.select(users))
 
     def with_own(self, own: Rows) -> Queries:
         return Queries(self.vectors, self.links, own)
@@ -93,7 +94,7 @@ class Mix:
             vectors.append(combined(dense) * self.user_gain(dense, history)[:, None])
         pairs, links = history.pairs, []
         for sparse in self.taking_part(signals, SparseSignal):
-            gain = np.repeat(self.user_gain(sparse, history), pairs.lengths())
+            gain = pairs.spread(self.user_gain(sparse, history))
             links.append((combined(sparse) * gain, sparse.table.n_rows))
         return UserSide(_side_by_side(vectors), _stacked_links(pairs, links))
 
@@ -101,7 +102,7 @@ class Mix:
         """The term a, for lists that may hold the items of the history."""
         total = np.zeros(len(history.pairs.column), np.float32)
         for signal in self.taking_part(signals, OwnSignal):
-            gain = np.repeat(self.user_gain(signal, history), history.pairs.lengths())
+            gain = history.pairs.spread(self.user_gain(signal, history))
             total += self._weighted_sum(signal, signal.user_side(history)) * gain
         return history.pairs.with_values(total)
 
@@ -124,7 +125,7 @@ class Mix:
         return gain
 
     def _weighted_sum(self, signal: Signal, terms: Terms) -> np.ndarray:
-        first, *others = (weight * terms[term] for term, weight in self.weights[signal.name].items())
+        first, *others = [weight * terms[term] for term, weight in self.weights[signal.name].items()]
         return sum(others, first)
 
 
@@ -135,8 +136,8 @@ def item_terms(signals: Signals) -> Terms:
 
 
 def _side_by_side(vectors: list[np.ndarray]) -> np.ndarray:
-    """`np.hstack`, with no copy where only one part has columns."""
-    return vectors[-1] if len(vectors) <= 2 else np.hstack(vectors)
+    """With no copy where only one part has columns."""
+    return vectors[-1] if len(vectors) <= 2 else np.concatenate(vectors, axis=1)
 
 
 def _stacked_links(pairs: Rows, links: list[tuple[np.ndarray, int]]) -> Rows:
@@ -144,7 +145,7 @@ def _stacked_links(pairs: Rows, links: list[tuple[np.ndarray, int]]) -> Rows:
     if not links:
         return Rows.empty(pairs.n_rows)
     weights, heights = zip(*links, strict=True)
-    first_rows = np.cumsum([0, *heights[:-1]], dtype=np.int32)
+    first_rows = np.array([0, *accumulate(heights[:-1])], np.int32)
     column = (pairs.column[:, None] + first_rows).ravel()
-    stacked = Rows(pairs.indptr * len(links), column, np.stack(weights, axis=1, dtype=np.float32).ravel())
+    stacked = Rows(pairs.indptr * len(links), column, np.array(weights, np.float32).T.ravel())
     return stacked if stacked.value.all() else stacked.keep(stacked.value != 0)

@@ -98,26 +98,26 @@ class Ranker:
     def is_cold(self, request: Request) -> np.ndarray:
         """Whether nothing at all is known of each user, who then gets the fallback: (users,)."""
         is_cold = self._is_cold[request.users.rows]
-        return is_cold if request.baskets is None else is_cold & ~request.has_basket()
+        return is_cold if request.baskets is None else is_cold & ~request.has_basket
 
     def history_of(self, request: Request) -> History:
         """Each user's stored events and their basket."""
-        history, baskets = self.history.select(request.users.rows), request.baskets
+        users, baskets = request.users.rows, request.baskets
         if baskets is None:
-            return history
-        if len(baskets) != len(history):
-            baskets = baskets.select(np.zeros(len(history), np.int64))
-        return history.with_baskets(baskets)
+            return self.history.select(users)
+        if len(baskets) != len(users):
+            baskets = baskets.select(np.zeros(len(users), np.int64))
+        return self.history.select(users).with_baskets(baskets) if np.count_nonzero(users >= 0) else baskets
 
     def mix_for(self, request: Request) -> Mix:
         """For a request in which all users want what comes next, or none."""
-        if self.next_mix is None or request.baskets is None or not request.wants_next().any():
+        if self.next_mix is None or request.baskets is None or not request.wants_next.any():
             return self.mix
         return self.next_mix
 
     def queries(self, request: Request) -> Queries:
         """The users' side of the score. No user may be cold, and all must take one mix."""
-        users, has_baskets = request.users.rows, request.baskets is not None and request.has_basket().any()
+        users, has_baskets = request.users.rows, request.baskets is not None and request.has_basket.any()
         if not has_baskets and not request.include_seen:
             return self.stored_users.select(users).with_own(hiding(self.history.pairs.select(users)))
         history, mix = self.history_of(request), self.mix_for(request)
@@ -141,9 +141,9 @@ class Ranker:
     def _parts(self, request: Request) -> list[tuple[np.ndarray, Scorer, Queries]]:
         """The request's rows by what scores them: the fallback or either mix."""
         fallback, is_cold = self.fallback(request.fallback), self.is_cold(request)
-        if not np.count_nonzero(is_cold) and (request.baskets is None or request.wants_next().all()):
+        if not np.count_nonzero(is_cold) and (request.baskets is None or request.wants_next.all()):
             return [(np.arange(len(request)), self._scorer_for(request), self.queries(request))]
-        parts, wants_next = [], request.wants_next()
+        parts, wants_next = [], request.wants_next
         if len(cold := np.flatnonzero(is_cold)):
             parts.append((cold, fallback, Queries.of_strangers(len(cold))))
         for rows in map(np.flatnonzero, (wants_next, ~wants_next & ~is_cold)):

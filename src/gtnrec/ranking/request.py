@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gtnrec.core.arguments import argument, check_choice, check_flag, check_number
+from gtnrec.core.arrays import filled
 from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
+from gtnrec.core.rows import Rows
 from gtnrec.core.vocabulary import Vocabulary, id_list
 from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Filter, Rules
 from gtnrec.settings import LONGEST_LIST
@@ -56,7 +59,7 @@ class Ids(NamedTuple):
 
     @staticmethod
     def of_guests(count: int) -> "Ids":
-        return Ids(np.full(count, -1), _GUEST, np.zeros(count, np.int64))
+        return Ids(filled(count, -1, np.int64), _GUEST, np.zeros(count, np.int64))
 
     def select(self, chosen: slice | np.ndarray) -> "Ids":
         return Ids(self.rows[chosen], self.labels, self.places[chosen])
@@ -68,7 +71,7 @@ class Ids(NamedTuple):
 _GUEST = pd.Index([None], object)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Request:
     """A list of k items for each of some users. For `similar`, the "users" are items."""
 
@@ -110,6 +113,7 @@ class Request:
         users, rules = self.users.select(rows), self.rules.select(rows)
         return replace(self, users=users, baskets=baskets, rules=rules)
 
+    @cached_property
     def has_basket(self) -> np.ndarray:
         """Whether each user has a basket with an item in it: (users,)."""
         has_basket = np.zeros(len(self), bool)
@@ -117,9 +121,10 @@ class Request:
             has_basket[:] = self.baskets.pairs.lengths() > 0
         return has_basket
 
+    @cached_property
     def wants_next(self) -> np.ndarray:
         """Whether each user's basket was just taken, and is not a history of the past: (users,)."""
-        wants_next = self.has_basket()
+        wants_next = self.has_basket.copy()
         if self.baskets is not None and not self.baskets.place.all():
             sequence = self.baskets.sequence
             wants_next &= (
@@ -130,12 +135,17 @@ class Request:
     def all_rules(self, rejections: Filter | None = None) -> Rules:
         """What its filters and its rules leave, less the items that each user rejected."""
         rules = self.rules
-        if self.allow is None and self.deny is None and rejections is None:
-            return rules
-        users = self.users.tolist()
         if self.allow is not None:
-            rules = rules.allowing(self.allow, users)
+            rules = rules.allowing(self.allow.shared, self._own(self.allow))
         for deny in (self.deny, rejections):
             if deny is not None:
-                rules = rules.denying(deny, users)
+                rules = rules.denying(deny.unshared, self._own(deny))
         return rules
+
+    def _own(self, rules: Filter) -> Rows | None:
+        """Each user's particular items in a filter. Ids are looked up only if there is a stranger."""
+        if rules.users is None or rules.by_user is None:
+            return None
+        if self.users.labels is rules.log.users.index:
+            return rules.by_user.select(rules.places[self.users.rows])
+        return rules.by_user.select(rules.users.rows(self.users.tolist()))

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from gtnrec.core.arrays import filled
 from gtnrec.core.rows import Rows
 from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Rules
 
 if TYPE_CHECKING:
-    from gtnrec.kernels.cpu.codes import Codes
+    from gtnrec.kernels.cpu.lists import ItemSide
 
 _ALL_OPEN = np.zeros(0, bool)
 
@@ -26,7 +27,7 @@ class Lists(NamedTuple):
 
     @staticmethod
     def blank(queries: int, k: int) -> "Lists":
-        return Lists(np.full((queries, k), -1, np.int32), np.full((queries, k), -np.inf, np.float32))
+        return Lists(filled((queries, k), -1, np.int32), filled((queries, k), -np.inf, np.float32))
 
 
 class Queries(NamedTuple):
@@ -44,7 +45,7 @@ class Queries(NamedTuple):
 
 def hiding(seen: Rows) -> Rows:
     """The term a that keeps these items out of their rows' lists."""
-    return Rows(seen.indptr, seen.column, np.full(len(seen.column), -np.inf, np.float32))
+    return Rows(seen.indptr, seen.column, filled(len(seen.column), -np.inf, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +89,7 @@ class Scorer:
                 _fill(lists.items[row], lists.scores[row], scores, caps)
             return lists
 
-        from gtnrec.kernels.cpu.lists import best_items
-        from gtnrec.kernels.cpu.runtime import parallel_for, uniform_work
-
-        item_side = self.item_vectors, self._codes, self.bias, self.table
-        arguments = queries, *item_side, is_open, opened, denied, caps, *lists
-        if count == 1:  # sharing out the work would take a tenth of the time
-            best_items(*arguments, 0, 1)
-        else:
-            parallel_for(best_items, uniform_work(count, len(self.bias) // 8 + 1), *arguments)
+        self._kernel.fill_lists(queries, is_open, opened, denied, caps, *lists)
         return lists
 
     def scores_at(self, queries: Queries, places: Rows) -> np.ndarray:
@@ -113,10 +106,10 @@ class Scorer:
         return dense + sparse + self.bias[places.column] + queries.own.at(places)
 
     @cached_property
-    def _codes(self) -> "Codes":
-        from gtnrec.kernels.cpu.codes import encode
+    def _kernel(self) -> "ItemSide":
+        from gtnrec.kernels.cpu.lists import ItemSide
 
-        return encode(self.item_vectors)
+        return ItemSide(self.item_vectors, self.bias, self.table)
 
     def _without_bias(self, queries: Queries, row: int) -> np.ndarray:
         weights, own = (each.select(np.array([row])) for each in (queries.links, queries.own))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gtnrec.core.arrays import norms
+from gtnrec.core.arrays import filled, norms
 from gtnrec.core.errors import InputError
 from gtnrec.core.rows import Rows
 from gtnrec.core.timeline import DAY
@@ -54,11 +54,14 @@ class Neighbours:
     def lists(self, request: Request) -> Lists:
         """Dormant items only fill a list that would be short. Items with nothing in common are not listed."""
         # Rules for particular users play no part, even where a user's id is also an item's.
-        rules = replace(request, users=Ids.of_guests(len(request))).all_rules()
+        is_filtered = request.allow is not None or request.deny is not None
+        rules = (
+            replace(request, users=Ids.of_guests(len(request))).all_rules() if is_filtered else request.rules
+        )
         items, (live, dormant) = request.users.rows, self._candidates
         lists = Lists.blank(len(items), min(request.pool, len(live)))
         self._fill(lists, items, rules.within(live), request.caps)
-        short = np.flatnonzero(lists.items[:, : request.k][:, -1] < 0)
+        (short,) = (lists.items[:, : request.k][:, -1] < 0).nonzero()
         if len(short) and dormant.any():
             begun = Lists(lists.items[short, : request.k], lists.scores[short, : request.k])
             self._fill(begun, items[short], rules.select(short).within(dormant), request.caps)
@@ -67,11 +70,12 @@ class Neighbours:
 
     def _fill(self, lists: Lists, items: np.ndarray, rules: Rules, caps: Caps) -> None:
         links = Rows.empty(len(items)) if self.links is None else self.links.select(items)
-        queries = Queries(self.scorer.item_vectors[items], links, hiding(_itself(items)))
+        queries = Queries(self.scorer.item_vectors.take(items, 0), links, hiding(_itself(items)))
         self.scorer.top_k(queries, lists.items.shape[1], rules, caps, lists)
         # An item with no vector scores 0 with all; without vectors, so does a pair with no link.
         unrelated = ~self._comparable[items] if self.links is None else lists.scores <= 0
-        lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
+        if np.count_nonzero(unrelated):
+            lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
 
     @cached_property
     def _comparable(self) -> np.ndarray:
@@ -92,4 +96,4 @@ class Neighbours:
 
 
 def _itself(items: np.ndarray) -> Rows:
-    return Rows(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items), np.float32))
+    return Rows(np.arange(len(items) + 1), items.astype(np.int32), filled(len(items), 1, np.float32))

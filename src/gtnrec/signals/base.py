@@ -221,4 +221,4 @@ class ItemToItem(SparseSignal):
         return "item_to_item" if term == WHOLE else "recency"
 
     def user_side(self, history: History) -> Terms:
-        return {term: self.weighting.pairs(history, term).normalised().value for term in self.terms}
+        return self.weighting.unit_weights(history)

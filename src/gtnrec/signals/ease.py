@@ -1,6 +1,6 @@
 """EASE (Steck, WWW 2019): ridge regression of each item on the others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -139,8 +139,7 @@ class Regression:
         side = self.matrix if self.by_users else self.matrix.T.tocsr()
         size, transposed = side.shape[0], side.T.tocsr()
         gram = np.empty((size, size), np.float32)
-        for rows in _blocks(size):
-            (side[rows] @ transposed).toarray(out=gram[rows])
+        threads.each(lambda rows: (side[rows] @ transposed).toarray(out=gram[rows]), _blocks(size))
         return gram
 
     def table(self, ridge: float, entries: int) -> Rows:
@@ -149,29 +148,31 @@ class Regression:
 
         count = len(self.chosen)
         keep = min(count, max(100, entries // count))
-        columns, values = [], []
-        for start, block in self._weights(ridge):
-            np.fill_diagonal(block[:, start:], 0)
+        weights = self._weights(ridge)
+
+        def largest_weights(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            block = weights(rows)
+            np.fill_diagonal(block[:, rows.start :], 0)
             largest = largest_in_rows(block, keep)
-            columns.append(self.chosen.astype(np.int32)[largest].ravel())
-            values.append(np.take_along_axis(block, largest, 1).ravel())
+            return self.chosen.astype(np.int32)[largest].ravel(), np.take_along_axis(
+                block, largest, 1
+            ).ravel()
+
+        columns, values = zip(*threads.each(largest_weights, _blocks(count)), strict=True)
         lengths = np.bincount(self.chosen + 1, minlength=self.items + 1) * keep
         return Rows(np.cumsum(lengths), np.concatenate(columns), np.concatenate(values))
 
-    def _weights(self, ridge: float) -> Iterator[tuple[int, np.ndarray]]:
-        """Blocks of rows of `-P / diag(P)`, with `P = (RᵀR + ridge I)^-1`, right but for the diagonal."""
-        inverse, count = _ridge_inverse(self.gram, ridge), len(self.chosen)
+    def _weights(self, ridge: float) -> Callable[[slice], np.ndarray]:
+        """What gives rows of `-P / diag(P)`, with `P = (RᵀR + ridge I)^-1`, right but for the diagonal."""
+        inverse = _ridge_inverse(self.gram, ridge)
         if not self.by_users:
-            for rows in _blocks(count):
-                yield rows.start, inverse[rows] / -inverse.diagonal()
-            return
+            return lambda rows: inverse[rows] / -inverse.diagonal()
         # Woodbury: ridge P = I - Rᵀ (R Rᵀ + ridge I)^-1 R.
         by_item = self.matrix.T.tocsr()
         solved = by_item @ inverse
         solved /= (1 - by_item.multiply(solved).sum(1))[:, None]
         solved = np.ascontiguousarray(solved.T)
-        for rows in _blocks(count):
-            yield rows.start, by_item[rows] @ solved
+        return lambda rows: by_item[rows] @ solved
 
 
 def _ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
@@ -191,5 +192,5 @@ def _ridge_inverse(gram: np.ndarray, ridge: float) -> np.ndarray:
 
 
 def _blocks(side: int) -> list[slice]:
-    """The rows of a square matrix, in blocks of about ENTRIES_AT_ONCE."""
-    return slices(side, ENTRIES_AT_ONCE // side)
+    """The rows of a square matrix, in blocks of which all the threads hold about ENTRIES_AT_ONCE."""
+    return slices(side, ENTRIES_AT_ONCE // (side * threads.count()))

@@ -108,9 +108,7 @@ class NextVectors(DenseSignal):
 
     def _means(self, history: History) -> np.ndarray:
         """(users, decays × d)."""
-        return np.hstack(
-            [each.matrix(len(self.item_vectors)) @ self.item_vectors for each in _weights(history)]
-        )
+        return np.concatenate([each.times(self.item_vectors) for each in _weights(history)], axis=1)
 
 
 def _weights(history: History) -> list[Rows]:
@@ -118,7 +116,7 @@ def _weights(history: History) -> list[Rows]:
     pairs, found = history.pairs, []
     for name in DECAYS:
         weights = history.by_order[name]
-        found.append(pairs.with_values(weights / np.repeat(pairs.row_sums(weights), pairs.lengths())))
+        found.append(pairs.with_values(weights / pairs.spread(pairs.row_sums(weights))))
     return found
 
 

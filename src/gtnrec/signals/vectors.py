@@ -112,8 +112,9 @@ class Vectors(DenseSignal):
     def user_side(self, history: History) -> Terms:
         vectors = self.fold_in(history.pairs) if self.trained_users is None else self._with_trained(history)
         sides = {WHOLE: self._normalised(vectors)}
+        weights = self.weighting.unit_weights(history) if len(self.terms) > 1 else {}
         for term in self.terms[1:]:
-            sides[term] = unit(self.direction_sums(self.weighting.pairs(history, term)))
+            sides[term] = unit(self.direction_sums(history.pairs.with_values(weights[term])))
         return sides
 
     def parts(self, history: History, term: str, side: np.ndarray, item: int) -> tuple[np.ndarray, float]:
@@ -135,13 +136,12 @@ class Vectors(DenseSignal):
         guesses = unit(vectors)
         total_weight = np.maximum(pairs.row_sums(pairs.value), TINY).astype(np.float32)
         gradient = sums / total_weight[:, None] - self.contrast * self._expected_negative(guesses)
-        gradient -= guesses * np.einsum("ij,ij->i", gradient, guesses)[:, None]
+        gradient -= guesses * np.vecdot(gradient, guesses)[:, None]
         return unit(guesses + self.step * gradient) * norms(vectors)[:, None]
 
     def direction_sums(self, pairs: Rows) -> np.ndarray:
         """Each row's weighted sum of its items' directions: (rows, d)."""
-        weighted = pairs.with_values(pairs.value / self._item_norms[pairs.column])
-        return weighted.matrix(len(self.item_vectors)) @ self.item_vectors
+        return pairs.with_values(pairs.value / self._item_norms[pairs.column]).times(self.item_vectors)
 
     def _expected_negative(self, directions: np.ndarray) -> np.ndarray:
         """For each user's direction, the mean of the negatives under the softmax: (n, d) → (n, d)."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gtnrec.core.history import CART, History
 from gtnrec.core.rows import Rows
 from gtnrec.signals.inputs import Inputs, Validation
@@ -35,6 +37,12 @@ class Weighting:
 
     def as_json(self) -> dict[str, Any]:
         return {"terms": list(self.terms), "half_life": self.half_life}
+
+    def unit_weights(self, history: History) -> dict[str, np.ndarray]:
+        """For each term, the weights of the pairs, at length 1 for each user: (pairs,)."""
+        keys, found = [(term, self.half_life) for term in self.terms], history.weighed
+        found |= {key: self.pairs(history, key[0]).normalised().value for key in keys if key not in found}
+        return {key[0]: found[key] for key in keys}
 
     def pairs(self, history: History, term: str) -> Rows:
         if term == WHOLE:

@@ -111,7 +111,7 @@ def _mixed(arrays: Arrays, info: Info, inputs: Inputs, training: Training | None
     users, items, bias = arrays["user_vectors"], arrays["item_vectors"], arrays["bias"]
     pairs, weighting = inputs.history.pairs, Weighting((WHOLE, RECENT), recency) if recency else WHOLE_ONLY
     if recency:  # p held the direction of the user's recent items too
-        recent = inputs.history.recent_pairs(recency).matrix(len(items)) @ unit(items)
+        recent = inputs.history.recent_pairs(recency).times(unit(items))
         users = users - np.float32(old["vectors_recency"]) * unit(recent)
     signals: list[Signal] = [
         Vectors.of(users, items, inputs, training, weighting, is_format_1=True),

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import ndarray
 
 from gtnrec.core.rows import Rows
-from gtnrec.kernels.cpu.codes import TILE, Codes, bound_products
-from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.kernels.cpu.codes import TILE, Codes, encode, scan
+from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.topk import add_product
 from gtnrec.kernels.cpu.tournament import FAN, OUT, key_of, lower, new_tournament, play, winner
 
@@ -15,13 +15,28 @@ from gtnrec.kernels.cpu.tournament import FAN, OUT, key_of, lower, new_tournamen
 GROUP = 2 * TILE
 
 
+class ItemSide:
+    """The items' side of the score, with the codes that bound its inner product."""
+
+    def __init__(self, item_vectors: ndarray, bias: ndarray, table: Rows) -> None:
+        self.arrays, self.cost = (item_vectors, encode(item_vectors), bias, table), len(bias) // 8 + 1
+
+    def fill_lists(self, queries: Any, *rules_and_lists: Any) -> None:
+        """The arguments are those of `_best_items` from `queries` to `top`."""
+        arguments, count = (*self.arrays, queries, *rules_and_lists), len(queries.vectors)
+        if count == 1:  # sharing out the work would take a tenth of the time
+            _best_items(*arguments, 0, 1)
+        else:
+            parallel_for(_best_items, uniform_work(count, self.cost), *arguments)
+
+
 @kernel
-def best_items(
-    queries: Any,
+def _best_items(
     item_vectors: ndarray,
     codes: Codes,
     bias: ndarray,
     table: Rows,
+    queries: Any,
     is_open: ndarray,
     opened: Rows,
     denied: Rows,
@@ -36,13 +51,14 @@ def best_items(
     Where `is_open` is false, only a query's row of `opened` lets an item in. If it is empty, all are open.
     """
     items, own = len(bias), queries.own
-    bounds = np.empty((min(GROUP, end - first), len(codes.scale)), np.float32)
-    lengths, rest = np.empty(GROUP, np.float32), np.empty(items, np.float32)
+    products = np.empty((min(GROUP, end - first), len(codes.steps)), np.int16)
+    steps, margins = np.empty(GROUP, np.float32), np.empty(GROUP, np.float32)
+    rest, item_steps = np.empty(items, np.float32), codes.steps
     keys, starts = new_tournament(items)
     for row in range(first, end):
         slot = (row - first) % GROUP
         if slot == 0:
-            bound_products(queries.vectors[row : min(row + GROUP, end)], codes, bounds, lengths)
+            scan(queries.vectors[row : min(row + GROUP, end)], codes, products, steps, margins)
         # `rest` is the whole score but for the inner product.
         for item in range(items):
             rest[item] = bias[item]
@@ -56,9 +72,9 @@ def best_items(
             rest[own.column[entry]] += own.value[entry]
         for entry in range(denied.indptr[row], denied.indptr[row + 1]):
             rest[denied.column[entry]] = -np.inf
-        upper, length = bounds[slot], lengths[slot]
+        product, step, margin = products[slot], steps[slot], margins[slot]
         for item in range(items):
-            keys[item] = key_of(upper[item] * length + rest[item])
+            keys[item] = key_of((np.float32(product[item]) + margin) * step * item_steps[item] + rest[item])
         play(keys, starts)
         _fill(queries.vectors[row], item_vectors, rest, keys, starts, caps, best[row], top[row])
 

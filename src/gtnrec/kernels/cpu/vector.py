@@ -1,7 +1,4 @@
-"""A Numba type for 64 floats held in registers. LLVM lowers it to NEON, AVX2 or AVX-512.
-
-Numba's disk cache does not notice edits here: after one, delete this folder's __pycache__.
-"""
+"""A Numba type for 64 floats held in registers. LLVM lowers it to NEON, AVX2 or AVX-512."""
 
 import operator
 from typing import Any
@@ -82,10 +79,27 @@ def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
-        for line in (builder.gep(address, [_INT(offset)]) for offset in range(0, 4 * WIDTH, 64)):
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
+        for offset in range(0, 4 * WIDTH, 64):
+            _prefetch(builder, builder.gep(address, [_INT(offset)]))
 
     return types.void(table, types.intp, types.intp), emit
+
+
+@intrinsic
+def prefetch_entry(_: Any, array: Any, entry: Any) -> Any:
+    """Start fetching the cache line of one entry of a flat array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _prefetch(
+            builder, builder.gep(context.make_array(array)(context, builder, values[0]).data, values[1:])
+        )
+
+    return types.void(array, types.intp), emit
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    line = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
 
 
 @intrinsic
