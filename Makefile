@@ -5,17 +5,29 @@ SEEDS ?= $(shell seq 0 19)
 AVX2 := ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 OPENBLAS_CORETYPE=Haswell \
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma
 
-.PHONY: demo test test-minimum test-seeds
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Many tests start Python, which would compile the package anew each time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: api demo test test-minimum test-seeds
 
 demo: .venv/installed
 	$(BIN)/gtnrec demo
+
+# The API reference, from the docstrings.
+api: .venv/tools-installed
+	$(BIN)/python docs/build_api.py build/api
+
+# The tests' workers fill the cores, so more threads of BLAS would only wait for each other.
+test test-minimum: export OPENBLAS_NUM_THREADS := 1
 
 test: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest $(PARALLEL)
 
 # The tests whose outcome depends on a seed, for each seed: as this processor runs them, and with AVX2 alone.
 test-seeds: .venv/tools-installed
@@ -26,7 +38,7 @@ test-seeds: .venv/tools-installed
 
 # The tests again, with every dependency at the lowest version that pyproject.toml admits.
 test-minimum: .venv-minimum/installed
-	.venv-minimum/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	.venv-minimum/bin/pytest $(PARALLEL)
 
 .venv-minimum/installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-minimum

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,3 +105,13 @@ def test_links_lead_somewhere():
                     page,
                     anchor,
                 )
+
+
+def test_the_api_reference_has_what_users_call_and_not_the_insides(tmp_path):
+    subprocess.run([sys.executable, ROOT / "docs/build_api.py", tmp_path], check=True)
+    page = (tmp_path / "gtnrec.html").read_text("utf-8")
+    documented = set(re.findall(r'<(?:section|div) id="([\w.]+)"', page))
+    assert {"fit", "audit", "Recommender.recommend", "Recommender.audience", "Recommender.items"} < documented
+    assert not {"Recommender.ranker", "Recommender.request", "Recommender.mapped"} & documented
+    assert "<strong>event_weights</strong>" in page
+    assert 'id="TrendFilter"' in (tmp_path / "gtnrec/nn.html").read_text("utf-8")

@@ -1,4 +1,7 @@
-"""A fitted model as users hold it: their own ids in, tables out. It needs no torch."""
+"""A fitted model as users hold it: their own ids in, tables out. It needs no torch.
+
+What is marked @private is for the command, the server and the adapter. The API reference leaves it out.
+"""
 
 import copy
 import os
@@ -41,12 +44,16 @@ class Recommender:
     """A fitted model. `gtnrec.fit`, `gtnrec.update` and `gtnrec.load` make one."""
 
     _state: ModelState
-    access: Access = field(default_factory=Access)  # who may read its sources, and so what it writes
-    # By path, the header of the file that this model, or one that it was updated from, last read or wrote.
+    access: Access = field(default_factory=Access)
+    """@private Who may read its sources, and so what it writes."""
     files_seen: dict[str, store.Header] = field(default_factory=dict)
+    """@private By path, the header that this model, or one that it was updated from, last read or wrote."""
     is_update: bool = False
+    """@private Whether `update` made it."""
     mapped: store.MappedFile | None = None
-    compiled: bool = True  # see Scorer
+    """@private The file that holds its arrays."""
+    compiled: bool = True
+    """@private See `Scorer`."""
 
     def recommend(
         self,
@@ -318,7 +325,7 @@ class Recommender:
         max_per: Mapping[str, int] | list[str] | None = None,
         variety: float = 0.0,
     ) -> Request:
-        """The arguments of `recommend`, read and checked."""
+        """@private The arguments of `recommend`, read and checked."""
         state, history = self.state, None
         if basket is not None and baskets is not None:
             raise InputError(f"Give {argument('basket')} or {argument('baskets')}, not both.")
@@ -338,7 +345,7 @@ class Recommender:
         return Request(ids, k, history, *filters, rules, include_seen, fallback, only_seen, caps, variety)
 
     def answer(self, request: Request) -> Iterator[pd.DataFrame]:
-        """The lists that a request asks for, in tables of bounded size."""
+        """@private The lists that a request asks for, in tables of bounded size."""
         ranker = self.ranker
         is_cold = ranker.is_cold(request)
         has_fallback = np.count_nonzero(is_cold) > 0
@@ -387,7 +394,7 @@ class Recommender:
 
     @classmethod
     def load(cls, path: store.PathName, *, memory_map: bool = True) -> Self:
-        """As `gtnrec.load`."""
+        """@private As `gtnrec.load`."""
         stored = store.read(path, memory_map)
         if stored.version == 1:
             from gtnrec.state.migration import from_format_1
@@ -418,34 +425,35 @@ class Recommender:
 
     @property
     def state(self) -> ModelState:
-        """All that the model holds, in row numbers."""
+        """@private All that the model holds, in row numbers."""
         self._check_file()
         return self._state
 
     @property
     def log(self) -> Interactions:
+        """@private The events that it was fitted on."""
         return self.state.log
 
     @property
     def ranker(self) -> Ranker:
-        """The same lists in row numbers."""
+        """@private The same lists in row numbers."""
         self._check_file()
         return self._ranker
 
     def neighbours(self, together: bool = False) -> Neighbours:
-        """What makes the lists of `similar`, in row numbers."""
+        """@private What makes the lists of `similar`, in row numbers."""
         check_flag("together", together)
         self._check_file()
         return self._together if together else self._alike
 
     @cached_property
     def audiences(self) -> Audiences:
-        """What makes the lists of `audience`, in row numbers."""
+        """@private What makes the lists of `audience`, in row numbers."""
         return Audiences(self.ranker, self.state.audience)
 
     @cached_property
     def attributes(self) -> Attributes:
-        """What reads `where` and `max_per`."""
+        """@private What reads `where` and `max_per`."""
         return Attributes(self.log, self.state.catalogue)
 
     @cached_property

@@ -11,6 +11,8 @@ from gtnrec.comparison.samples import Sample
 from gtnrec.evaluation.holdout import Scores
 from gtnrec.io.files import Access
 
+__all__ = ["Comparison"]  # for the API reference
+
 DEFAULT = "GTN (default)"
 
 
@@ -18,13 +20,20 @@ DEFAULT = "GTN (default)"
 class Comparison:
     """Made by `gtnrec.compare`."""
 
-    table: pd.DataFrame  # a row for each model, the default first
-    groups: pd.DataFrame  # a row for each model and each of new, light and heavy users
+    table: pd.DataFrame
+    """A row for each model, the default first."""
+    groups: pd.DataFrame
+    """A row for each model and each of new, light and heavy users."""
     k: int
-    notes: list[str]  # what a reader must know about the baselines
-    setup: list[str] = field(repr=False)  # what was read, and how it was split and run
+    """The length of the lists that were scored."""
+    notes: list[str]
+    """What a reader must know about the baselines."""
+    setup: list[str] = field(repr=False)
+    """What was read, and how it was split and run."""
     samples: list[Sample] = field(repr=False)
-    access: Access = field(repr=False)  # who may read the log, and so the report
+    """@private The users whose lists the report shows."""
+    access: Access = field(repr=False)
+    """@private Who may read the log, and so the report."""
 
     @property
     def verdict(self) -> str:

@@ -31,7 +31,7 @@ _blas_turn = threading.RLock()
 
 def count() -> int:
     """The threads that the current call may use."""
-    return _budget.get() or min(_cores(), _container_cores())
+    return _budget.get() or min(cores(), _container_cores())
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def limit(threads: int | None) -> Iterator[None]:
     """
     from threadpoolctl import threadpool_limits
 
-    if threads is None and _container_cores() < _cores():
+    if threads is None and _container_cores() < cores():
         threads = count()
     with ExitStack() as stack:
         if threads is not None:
@@ -84,7 +84,8 @@ def each(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     return [result for results in run(lambda share: list(map(task, share)), shares) for result in results]
 
 
-def _cores() -> int:
+def cores() -> int:
+    """Those that the process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -62,16 +62,18 @@ def _stop_spinning() -> None:
     """Keep OpenMP's idle threads from spinning, where it was loaded too early to read OMP_WAIT_POLICY.
 
     GNU OpenMP stops spinning once it has more threads than there are cores (its manual, GOMP_SPINCOUNT).
-    Each thread that calls it keeps a team of its own, so one that sleeps for good tips that balance.
+    Each thread that calls it keeps a team of its own, so some that sleep for good tip that balance.
     """
-    if not threads.OPENMP_MAY_SPIN:
+    helpers = torch.get_num_threads() - 1  # in a team
+    if not threads.OPENMP_MAY_SPIN or not helpers:
         return
-    has_a_team = threading.Event()
 
-    def keep_a_team() -> None:
+    def keep_a_team(has_a_team: threading.Event) -> None:
         torch.ones(1 << 20, device="cpu").sum()  # large enough to be shared out
         has_a_team.set()
         threading.Event().wait()
 
-    threading.Thread(target=keep_a_team, name="gtnrec-openmp", daemon=True).start()
-    has_a_team.wait(timeout=5)
+    for _ in range((threads.cores() - 1) // helpers):
+        has_a_team = threading.Event()
+        threading.Thread(target=keep_a_team, args=[has_a_team], name="gtnrec-openmp", daemon=True).start()
+        has_a_team.wait(timeout=5)

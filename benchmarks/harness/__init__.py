@@ -1,0 +1,1 @@
+"""What the benchmarks share: their arguments, the data, timing and the peer."""
