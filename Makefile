@@ -1,16 +1,15 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 SEEDS ?= $(shell seq 0 19)
 AVX2 := ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 OPENBLAS_CORETYPE=Haswell \
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma
 
-PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # Many tests start Python, which would compile the package anew each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: api demo test test-minimum test-seeds
+.PHONY: api demo test test-seeds
 
 demo: .venv/installed
 	$(BIN)/gtnrec demo
@@ -20,14 +19,14 @@ api: .venv/tools-installed
 	$(BIN)/python docs/build_api.py build/api
 
 # The tests' workers fill the cores, so more threads of BLAS would only wait for each other.
-test test-minimum: export OPENBLAS_NUM_THREADS := 1
+test: export OPENBLAS_NUM_THREADS := 1
 
 test: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(PARALLEL)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The tests whose outcome depends on a seed, for each seed: as this processor runs them, and with AVX2 alone.
 test-seeds: .venv/tools-installed
@@ -35,16 +34,6 @@ test-seeds: .venv/tools-installed
 		GTNREC_TEST_SEED=$$seed $(BIN)/pytest -m statistical && \
 		GTNREC_TEST_SEED=$$seed $(AVX2) $(BIN)/pytest -m statistical || exit 1; \
 	done
-
-# The tests again, with every dependency at the lowest version that pyproject.toml admits.
-test-minimum: .venv-minimum/installed
-	.venv-minimum/bin/pytest $(PARALLEL)
-
-.venv-minimum/installed: pyproject.toml
-	$(PYTHON) -m venv --clear .venv-minimum
-	grep -v '^requires' pyproject.toml | grep -oE '"[a-z-]+>=[0-9.]+' | sed 's/"//; s/>=/==/' > .venv-minimum/lowest.txt
-	.venv-minimum/bin/python -m pip install --quiet --constraint .venv-minimum/lowest.txt --editable '.[dev]'
-	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

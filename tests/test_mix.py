@@ -56,7 +56,7 @@ def test_the_smooth_merit_and_its_gradient_match_the_formula():
     scores = torch.tensor(random.normal(size=100), requires_grad=True)
     for_recall = torch.tensor(random.random(100) * (random.random(100) < 0.3))
     for_ndcg, total = for_recall * 2, 0
-    for row in map(slice, indptr[:-1], indptr[1:]):
+    for row in map(slice, indptr[:-1], indptr[1:], strict=True):
         scaled = scores[row] / (0.2 * (scores[row].var(correction=0) + 1e-12).sqrt())
         leads = scaled[None, :] - scaled[:, None]
         rank = (0.5 + 0.5 * leads / (4 + leads**2).sqrt()).sum(1) - 0.5

@@ -4,6 +4,7 @@ import pytest
 from logs import SEED, TINY, assert_same_lists, frame, pairs
 
 import gtnrec
+from benchmarks.harness.generated import generate
 from gtnrec.auditing.conduct import Conduct
 from gtnrec.auditing.rings import find_rings
 from gtnrec.evaluation.noise import add_ring
@@ -54,6 +55,15 @@ def test_shared_tastes_are_no_rings_even_where_they_never_mix():
     closed = frame(*((user, user % 20 * 20 + n) for user in range(600) for n in random.integers(20, size=9)))
     assert not find_rings(read_log(closed)[0]).strongest
     assert not find_rings(LOG).strongest
+
+
+def test_two_tastes_a_user_are_no_rings_and_a_ring_among_them_is_found():
+    for items in (2000, 3000):
+        log = read_log(generate(100_000, items)[0])[0]
+        assert not find_rings(log).of_user.any()
+    log, members = add_ring(log, 40, np.argsort(log.item_degree)[:10], cover=1, seed=0)
+    flagged = find_rings(log).of_user > 0
+    assert flagged[members].all() and flagged.sum() == len(members)
 
 
 def test_a_burst_and_equal_top_ratings_are_seen():

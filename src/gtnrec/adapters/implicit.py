@@ -201,7 +201,7 @@ class GTN:
         return History.of_baskets(taken, ranker.history.span, np.ones(len(taken.column), np.int64))
 
     @property
-    def _state(self) -> "_Fitted":
+    def _state(self) -> _Fitted:
         if self._fitted is None:
             raise InputError("Call `fit` first.")
         return self._fitted

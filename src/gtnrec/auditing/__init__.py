@@ -1,1 +1,1 @@
-"""`audit`: how far to trust each interaction, and the report of that. docs/audit.md has the method."""
+"""`audit`: how far to trust each interaction, and its report. docs/audit-method.md has the method."""

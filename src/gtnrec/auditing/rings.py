@@ -1,6 +1,6 @@
 """Rings: groups that share more items, and rarer ones, than the rest of the log explains.
 
-docs/audit.md has the method. The constants were chosen on planted rings, on the blocks of ten real logs, and
+docs/audit-method.md has the method. The constants were chosen on planted rings, on the blocks of ten real logs, and
 on half of the labelled reviewers of Xu et al. (CIKM 2013).
 """
 
@@ -29,6 +29,9 @@ LEAST_SHARE_IN_RINGS = 0.01  # of the users, before that
 # Where more of the users than this are in blocks that keep to themselves, those are the log's tastes.
 # Such a block must then be some times as strong as most of them are.
 CLOSED_ABOVE, MOST_CLOSED_SHARE, BEYOND_TASTES = 0.5, 0.4, 4.0
+# Users with several tastes make blocks that are not closed. Those are tastes too, if as many users are in at
+# least so many blocks of this strength. On real logs, under a tenth of the users were.
+LEAST_TASTES, TASTE_STRENGTH, BEYOND_MIXED_TASTES = 12, 10.0, 2.5
 LEAST_PAIRS = 2500  # for the rest of a log to explain anything
 
 
@@ -36,7 +39,7 @@ class Block(NamedTuple):
     users: np.ndarray
     items: np.ndarray
     strength: float
-    closedness: float  # its share of its users' pairs or of its items', whichever is less
+    is_closed: bool  # whether it holds most of its users' pairs, and most of its items'
     is_burst: bool = False
     is_rated_alike: bool = False
 
@@ -65,11 +68,15 @@ def find_rings(log: Interactions, ratings: np.ndarray | None = None) -> Rings:
     def share_in(chosen: list[Block]) -> float:
         return len(distinct(np.concatenate([[], *(block.users for block in chosen)]))) / log.active_shape[0]
 
+    def bar_above(tastes: list[Block], factor: float) -> float:
+        return factor * _high_strength(tastes, len(log.users)) if share_in(tastes) > MOST_CLOSED_SHARE else 0
+
     rings = [block for block in blocks if block.strength >= LEAST_STRENGTH]
-    closed = [block for block in blocks if block.closedness > CLOSED_ABOVE]
-    if share_in(closed) > MOST_CLOSED_SHARE:
-        bar = BEYOND_TASTES * _high_strength(closed, len(log.users))
-        rings = [block for block in rings if block.closedness <= CLOSED_ABOVE or block.strength >= bar]
+    closed = [block for block in blocks if block.is_closed]
+    mixed = [block for block in blocks if not block.is_closed and block.strength >= TASTE_STRENGTH]
+    mixed_bar = bar_above(mixed, BEYOND_MIXED_TASTES) if len(mixed) >= LEAST_TASTES else 0
+    if closed_bar := bar_above(closed, BEYOND_TASTES) or mixed_bar:
+        rings = [block for block in rings if block.strength >= (closed_bar if block.is_closed else mixed_bar)]
         return _merged(rings, company, len(log.items))
     close = [block._replace(users=block.users[company[block.users] >= CLOSE_COMPANY]) for block in blocks]
     close = [block for block in close if len(block.users) > 1]
@@ -122,7 +129,7 @@ def _blocks(
         if strength * BURST_FACTOR * RATING_FACTOR >= LEAST_STRENGTH:
             signs = conduct.of(users, items)
             strength *= BURST_FACTOR ** signs[0] * RATING_FACTOR ** signs[1]
-        blocks.append(Block(users, items, strength, min(focus, hold), *signs))
+        blocks.append(Block(users, items, strength, min(focus, hold) > CLOSED_ABOVE, *signs))
     return sorted(blocks, key=lambda block: -block.strength)
 
 

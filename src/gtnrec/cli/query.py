@@ -229,7 +229,7 @@ def info(model: Model, as_json: Json = False) -> None:
     show_record(gtnrec.load(model).info(), as_json)
 
 
-def _open(model: Path, output: Path | None, asked: list[str] | None, *inputs: Path | None) -> "Recommender":
+def _open(model: Path, output: Path | None, asked: list[str] | None, *inputs: Path | None) -> Recommender:
     """`asked` has an id for each list wanted, or is empty for all."""
     from gtnrec.io.write import table_format
 
@@ -241,9 +241,7 @@ def _open(model: Path, output: Path | None, asked: list[str] | None, *inputs: Pa
     return replace(loaded, compiled=not few)
 
 
-def _filters(
-    model: "Recommender", allow: Path | None, deny: Path | None, console: "Console"
-) -> dict[str, Any]:
+def _filters(model: Recommender, allow: Path | None, deny: Path | None, console: Console) -> dict[str, Any]:
     filters = {"allow": model.filter(allow), "deny": model.filter(deny)}
     console.print(*(f"--{name}: {found.summary()}." for name, found in filters.items() if found is not None))
     if (found := filters["allow"]) is not None and found.users is not None and not found.shared.any():
@@ -255,7 +253,7 @@ def _shape(where: list[str] | None, max_per: list[str] | None, variety: float) -
     return {"where": where, "max_per": max_per, "variety": variety}
 
 
-def _tell_matches(model: "Recommender", where: list[str] | None, console: "Console") -> None:
+def _tell_matches(model: Recommender, where: list[str] | None, console: Console) -> None:
     from gtnrec.core.console import counted
 
     if (meets := model.attributes.rules(where).open) is not None:
@@ -263,7 +261,7 @@ def _tell_matches(model: "Recommender", where: list[str] | None, console: "Conso
 
 
 def _tell_unknown(
-    model: "Recommender", users: list[str], basket: list[str], fallback: str, console: "Console"
+    model: Recommender, users: list[str], basket: list[str], fallback: str, console: Console
 ) -> None:
     if unknown := model.log.items.unknown(basket):
         console.print(f"Not in the log, so left out of the basket: {', '.join(unknown)}.")

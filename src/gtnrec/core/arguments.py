@@ -9,13 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import MISSING, Field, field, fields
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from gtnrec.core.errors import InputError
-
-P = ParamSpec("P")
-A = TypeVar("A")
-R = TypeVar("R")
 
 _names_flags = ContextVar("names_flags", default=False)
 
@@ -104,7 +100,7 @@ def _checked(option: Field[Any], value: Any) -> Any:
     return value
 
 
-def takes(group: Callable[P, A]) -> Callable[[Callable[[A], R]], Callable[P, R]]:
+def takes[**P, A, R](group: Callable[P, A]) -> Callable[[Callable[[A], R]], Callable[P, R]]:
     """Turn a function of one dataclass of options into a function with an argument for each option.
 
     The result has the dataclass's signature, and a docstring that describes each argument. A keyword
@@ -120,6 +116,7 @@ def takes(group: Callable[P, A]) -> Callable[[Callable[[A], R]], Callable[P, R]]
             given: Any = {name: value for name, value in keywords.items() if value is not None}
             return function(group(*args, **given))
 
+        del call.__wrapped__  # or tools would show the inner function's one argument
         returns = inspect.signature(function).return_annotation
         call.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]
         call.__annotations__ = {name: declared[name].type for name in signature.parameters}

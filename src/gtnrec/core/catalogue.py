@@ -19,10 +19,10 @@ class Catalogue:
     ids: np.ndarray = field(default_factory=lambda: np.zeros(0, object))
     columns: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def select(self, rows: np.ndarray) -> "Catalogue":
+    def select(self, rows: np.ndarray) -> Catalogue:
         return Catalogue(self.ids[rows], {name: values[rows] for name, values in self.columns.items()})
 
-    def within(self, items: Vocabulary) -> "Catalogue":
+    def within(self, items: Vocabulary) -> Catalogue:
         """Only the rows of these items."""
         return self.select(items.rows(self.ids.tolist()) >= 0)
 
@@ -38,12 +38,12 @@ class Catalogue:
             columns[name][rows[rows >= 0]] = values[rows >= 0]
         return columns
 
-    def descriptions(self) -> "Catalogue":
+    def descriptions(self) -> Catalogue:
         """The columns of text, but for those of two values, such as "in stock" and "sold out"."""
         texts = {name: values for name, values in self.columns.items() if values.dtype == object}
         return Catalogue(self.ids, {name: each for name, each in texts.items() if len(set(each) - {""}) > 2})
 
-    def updated(self, changes: "Catalogue") -> "Catalogue":
+    def updated(self, changes: Catalogue) -> Catalogue:
         """With the cells of `changes` in place of its own. Other rows and columns stay as they are."""
         if not len(self.ids):
             return changes

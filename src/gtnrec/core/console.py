@@ -55,7 +55,7 @@ class Console:
         console = self._console()
         return not self.quiet and (console.is_terminal or console.is_jupyter)
 
-    def _console(self) -> "rich.console.Console":
+    def _console(self) -> rich.console.Console:
         import rich.console
 
         return rich.console.Console(stderr=True, quiet=self.quiet)

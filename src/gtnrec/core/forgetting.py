@@ -19,7 +19,7 @@ class Forgotten:
     salt: str = ""
     until: dict[str, int] = field(default_factory=dict)  # by the hash of an id: when its old events end
 
-    def adding(self, users: Sequence[Any], *logs: Interactions) -> "Forgotten":
+    def adding(self, users: Sequence[Any], *logs: Interactions) -> Forgotten:
         """All that these users did up to now is old, and so is all that the logs hold of them."""
         until = time.time_ns() // 1000 + DAY  # a log's times may be local ones, read as UTC
         for log in logs:

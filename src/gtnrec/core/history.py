@@ -42,12 +42,12 @@ class History:
     place: np.ndarray  # (events,) 0 for a stored event; a basket's come later, and count up from 1
     span: tuple[int, int]  # when the model's log begins, and its "now"
     has_sessions: bool = False  # as in Interactions
-    before_baskets: "History | None" = None
+    before_baskets: History | None = None
 
     @staticmethod
     def of_log(
         log: Interactions, trust: np.ndarray | None = None, span: tuple[int, int] | None = None
-    ) -> "History":
+    ) -> History:
         """Every user of a log. `trust` is each edge's reliability, if the log was cleaned."""
         pairs = log.edges if trust is None else log.edges.with_values(log.edges.value * trust**TRUST_POWER)
         return History(
@@ -64,7 +64,7 @@ class History:
     @staticmethod
     def of_baskets(
         baskets: Rows, span: tuple[int, int], place: np.ndarray | None = None, order: np.ndarray | None = None
-    ) -> "History":
+    ) -> History:
         """Guests who have just taken the items in their row of `baskets`, where a value is the pair's weight.
 
         A row is oldest first and is one cart, unless `place` and `order` are given for its entries.
@@ -166,7 +166,7 @@ class History:
         decay = np.exp2((newest[owners] - self.pair_age) / half_life)
         return self.pairs.with_values(self.pairs.value * decay)
 
-    def select(self, rows: np.ndarray) -> "History":
+    def select(self, rows: np.ndarray) -> History:
         """Some of the users, in the order given. A row of -1 gives a guest with no events."""
         indptr, chosen = self.pairs.entries(rows)
         starts = self.first_event[chosen]
@@ -176,7 +176,7 @@ class History:
         columns = self.time[events], self.order[events], self.place[events]
         return History(users, pairs, first_event, *columns, self.span, self.has_sessions)
 
-    def with_baskets(self, baskets: "History") -> "History":
+    def with_baskets(self, baskets: History) -> History:
         """Each user's events and those of their row of `baskets`. A pair in both keeps its larger weight."""
         if not len(self.time):
             return replace(baskets, users=self.users, before_baskets=self)

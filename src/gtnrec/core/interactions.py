@@ -32,7 +32,7 @@ class Interactions:
     order: np.ndarray | None = None  # int64, the same for the events of one order or session; or NO_ORDER
     has_sessions: bool = False  # whether those are sessions, whose events follow one another
     row: np.ndarray | None = None  # int64, each event's place in its table; kept only for baskets
-    withdrawn: "Interactions | None" = None  # returns, dislikes and what they undid, with ids of their own
+    withdrawn: Interactions | None = None  # returns, dislikes and what they undid, with ids of their own
     edge_factor: np.ndarray | None = None  # on each edge's weight, as `trusting` sets it
 
     def __len__(self) -> int:
@@ -105,7 +105,7 @@ class Interactions:
             item_names=None if self.item_names is None else self.item_names[items],
         )
 
-    def renumbered(self, users: Vocabulary, items: Vocabulary, named: "Interactions | None" = None) -> Self:
+    def renumbered(self, users: Vocabulary, items: Vocabulary, named: Interactions | None = None) -> Self:
         """In the rows of vocabularies that hold all its ids. `named` gives the names that this log lacks."""
         names = None
         for log in (named, self):

@@ -18,23 +18,23 @@ class Rows(NamedTuple):
     value: np.ndarray  # (entries,) float32
 
     @staticmethod
-    def empty(rows: int) -> "Rows":
+    def empty(rows: int) -> Rows:
         return Rows(np.zeros(rows + 1, np.int64), _NO_COLUMNS, _NO_VALUES)
 
     @staticmethod
-    def of(matrix: Any) -> "Rows":
+    def of(matrix: Any) -> Rows:
         """From a SciPy CSR matrix."""
         return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype("f4"))
 
     @staticmethod
-    def of_pairs(row: np.ndarray, column: np.ndarray, rows: int) -> "Rows":
+    def of_pairs(row: np.ndarray, column: np.ndarray, rows: int) -> Rows:
         """Ones at the given places, which may come in any order and more than once."""
         row, column = np.divmod(distinct(pair_keys(row, column)), 1 << 32)
         indptr = np.searchsorted(row, np.arange(rows + 1))
         return Rows(indptr, column.astype(np.int32), np.ones(len(row), np.float32))
 
     @staticmethod
-    def stacked(parts: Sequence["Rows"]) -> "Rows":
+    def stacked(parts: Sequence[Rows]) -> Rows:
         """The rows of each part below those of the part before."""
         if len(parts) == 1:
             return parts[0]
@@ -83,7 +83,7 @@ class Rows(NamedTuple):
         asked = pair_keys(rows, columns)
         return (keys[np.searchsorted(keys, asked)] == asked) & (columns >= 0)
 
-    def at(self, places: "Rows") -> np.ndarray:
+    def at(self, places: Rows) -> np.ndarray:
         """The value at each entry of `places`, or 0: (entries,). Each row's own columns must ascend."""
         keys, asked = np.append(self.keys(), np.iinfo(np.int64).max), places.keys()
         found = np.searchsorted(keys, asked)
@@ -106,7 +106,7 @@ class Rows(NamedTuple):
         starts = self.indptr[rows]
         return ranges(starts, np.where(rows >= 0, self.indptr[rows + 1] - starts, 0))
 
-    def select(self, rows: np.ndarray) -> "Rows":
+    def select(self, rows: np.ndarray) -> Rows:
         """Some rows, in the order given. A row of -1 is empty."""
         if len(rows) == 1:
             row = rows.item()
@@ -115,30 +115,30 @@ class Rows(NamedTuple):
         indptr, entries = self.entries(rows)
         return Rows(indptr, self.column[entries], self.value[entries])
 
-    def placed(self, places: np.ndarray, rows: int) -> "Rows":
+    def placed(self, places: np.ndarray, rows: int) -> Rows:
         """Its rows at these places among so many. The others are empty."""
         own = np.full(rows, -1)
         own[places] = np.arange(len(places))
         return self.select(own)
 
-    def union(self, other: "Rows") -> "Rows":
+    def union(self, other: Rows) -> Rows:
         """Ones wherever either has an entry."""
         row = np.append(self.owners(), other.owners())
         column = np.append(self.column, other.column)
         return Rows.of_pairs(row, column, self.n_rows)
 
-    def select_columns(self, kept: np.ndarray) -> "Rows":
+    def select_columns(self, kept: np.ndarray) -> Rows:
         """Only the columns where `kept` is true, numbered anew."""
         rest = self.keep(kept[self.column])
         new_column = np.cumsum(kept, dtype=np.int32) - 1
         return rest._replace(column=new_column[rest.column])
 
-    def keep(self, chosen: np.ndarray) -> "Rows":
+    def keep(self, chosen: np.ndarray) -> Rows:
         """The entries where `chosen` is true."""
         kept_before = np.concatenate([[0], np.cumsum(chosen)])
         return Rows(kept_before[self.indptr], self.column[chosen], self.value[chosen])
 
-    def largest(self, count: int, sizes: np.ndarray) -> "Rows":
+    def largest(self, count: int, sizes: np.ndarray) -> Rows:
         """Each row's `count` entries with the largest `sizes`, (entries,)."""
         if self.lengths().max(initial=0) <= count:
             return self
@@ -146,13 +146,13 @@ class Rows(NamedTuple):
         place[np.lexsort((-sizes, owner))] = np.arange(len(sizes)) - self.indptr[owner]
         return self.keep(place < count)
 
-    def transposed(self, columns: int) -> "Rows":
+    def transposed(self, columns: int) -> Rows:
         return Rows.of(self.matrix(columns).T.tocsr())
 
-    def with_values(self, value: np.ndarray) -> "Rows":
+    def with_values(self, value: np.ndarray) -> Rows:
         return Rows(self.indptr, self.column, value.astype(np.float32, copy=False))
 
-    def normalised(self) -> "Rows":
+    def normalised(self) -> Rows:
         """Each row at length 1."""
         lengths = np.sqrt(self.row_sums(self.value**2))
         return self.with_values(self.value / self.spread(np.maximum(lengths, 1e-30)))

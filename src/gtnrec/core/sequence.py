@@ -29,7 +29,7 @@ class EventSequence(NamedTuple):
         order: np.ndarray,
         place: np.ndarray,
         has_sessions: bool,
-    ) -> "EventSequence":
+    ) -> EventSequence:
         """From events in any order. Those with a higher `place` come later, whatever their times."""
         (in_orders,) = (order != NO_ORDER).nonzero()
         order_number = np.full(len(user), -1)
@@ -45,7 +45,7 @@ class EventSequence(NamedTuple):
         occasion = np.where(order_number[event] < 0, step, len(step) + order_number[event])
         return EventSequence(event, user[event], item[event], step, occasion)
 
-    def select(self, chosen: np.ndarray) -> "EventSequence":
+    def select(self, chosen: np.ndarray) -> EventSequence:
         """The chosen events. Their steps are numbered anew."""
         part = EventSequence(*(values[chosen] for values in self))
         return part._replace(step=run_numbers(part.step))

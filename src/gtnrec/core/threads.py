@@ -13,10 +13,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Between its own calls, torch's OpenMP pool would otherwise spin on the cores that kernels need.
 # It reads this once, when it is loaded, which another library may have done already.
@@ -63,7 +59,7 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
-def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def run[T, R](task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """Run at most `count()` parts at once, one of them on this thread. Each has a budget of one thread."""
 
     def alone(part: T) -> R:
@@ -77,7 +73,7 @@ def run(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         wait(futures)  # no kernel may still be writing once the caller goes on
 
 
-def each(task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def each[T, R](task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """As `run`, for any number of parts of about equal size."""
     step = math.ceil(len(parts) / count())
     shares = [parts[start : start + step] for start in range(0, len(parts), step)]

@@ -38,7 +38,7 @@ class Vocabulary:
             found[self.rows(ids)] = True
         return found[:-1]
 
-    def joined(self, other: "Vocabulary") -> "Vocabulary":
+    def joined(self, other: Vocabulary) -> Vocabulary:
         """With the other's new ids, in the order of a log that held both. Numbers stay so if all can."""
         new = other.ids[self.rows(other.ids.tolist()) < 0]
         if not len(new):

@@ -1,4 +1,4 @@
-"""Ranking metrics. docs/reference.md gives the formulas."""
+"""Ranking metrics. docs/metrics.md gives the formulas."""
 
 import numpy as np
 

@@ -61,7 +61,7 @@ class Candidates:
             Parameter(each.name, name, True) for each in personal for name in (*features, ACTIVITY)
         ]
 
-    def part(self, chosen: slice) -> "Candidates":
+    def part(self, chosen: slice) -> Candidates:
         """A copy whose `scores` and `gradient` are of these candidates alone."""
         part = copy.copy(self)
         part.values, part.features = self.values[:, chosen].copy(), self.features[:, chosen].copy()
@@ -80,7 +80,7 @@ class Candidates:
             table.setdefault(each.signal, {})[each.name] = value
         return mix
 
-    def scores(self, vector: np.ndarray) -> "Scored":
+    def scores(self, vector: np.ndarray) -> Scored:
         """What the mix's scorer gives the candidates."""
         terms, biases = len(self.values), len(self.features) - 1
         weights, bias, powers = np.split(vector.astype(np.float32), [terms, terms + biases])
@@ -88,7 +88,7 @@ class Candidates:
         parts = gains * ((self.owner * weights) @ self.values)
         return Scored(self.fixed + parts.sum(0) + bias @ self.features[:-1], gains, parts)
 
-    def gradient(self, scored: "Scored", for_scores: np.ndarray) -> np.ndarray:
+    def gradient(self, scored: Scored, for_scores: np.ndarray) -> np.ndarray:
         """The gradient for the vector, from the gradient for the scores, (candidates,)."""
         for_weights = (((scored.gains * for_scores) @ self.values.T) * self.owner).sum(0)
         for_bias = self.features[:-1] @ for_scores

@@ -42,7 +42,7 @@ class Validator:
     include_seen: bool = False
 
     @staticmethod
-    def of(holdout: Holdout, every_history: History, device: str = "cpu") -> "Validator":
+    def of(holdout: Holdout, every_history: History, device: str = "cpu") -> Validator:
         return Validator(holdout, every_history.select(holdout.users), device)
 
     def lists(

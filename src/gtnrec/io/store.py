@@ -85,7 +85,7 @@ def read_header(path: PathName) -> Header | None:
     try:
         with safe_open(path, framework="numpy", backend="pread") as file:
             return file.metadata()
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         return None
 
 
@@ -103,7 +103,7 @@ def read(path: PathName, memory_map: bool = True) -> Stored:
         header, stored = _views(content)
     except OSError as error:
         raise InputError(f"Cannot open the model {path}: {error}.") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise InputError(f"{path} is not a gtnrec model, or it was cut short.") from None
     version = _version(path, header)
     if {_VERSION: str(version)} | {name: _checksum(array) for name, array in stored.items()} != header:

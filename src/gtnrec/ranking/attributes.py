@@ -67,7 +67,7 @@ class Attributes:
             return column.compared(condition) & column.is_told
         return (column.holds(condition) == (condition.operator == "=")) & column.is_told
 
-    def _column(self, name: str, option: str) -> "_Column":
+    def _column(self, name: str, option: str) -> _Column:
         columns = self._columns
         found = [name] if name in columns else [own for own in columns if key(own) == key(name) != ""]
         if len(found) == 1:
@@ -79,7 +79,7 @@ class Attributes:
         )
 
     @cached_property
-    def _columns(self) -> dict[str, "_Column"]:
+    def _columns(self) -> dict[str, _Column]:
         log, everyone = self._log, np.ones(len(self._log.items), bool)
         own = {"item_id": np.array(texts(log.items.ids.tolist()), object), "item_name": log.item_names}
         columns = {name: _Column(name, cells, everyone) for name, cells in own.items() if cells is not None}

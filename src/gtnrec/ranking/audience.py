@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gtnrec.core.arrays import slices
+from gtnrec.core.rows import Rows
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Ids, Request
 from gtnrec.ranking.scorer import Lists
@@ -64,19 +65,18 @@ class Features:
             columns = slice(start, start := start + dense.item_vectors.shape[1])
             part = ranker.stored_users.vectors[:, columns] @ scorer.item_vectors[items, columns].T
             yield dense.name, part[self.users]
-        table, start = scorer.table.matrix(len(scorer.bias))[:, items], 0
-        for sparse in ranker.mix.taking_part(ranker.signals, SparseSignal):
-            rows = slice(start, start := start + sparse.table.n_rows)
-            yield sparse.name, (table[rows].T @ self._links[sparse.name]).toarray().T[self.users]
+        for name, (by_item, links) in self._sparse_sides.items():
+            yield name, (by_item[items] @ links).toarray().T[self.users]
 
     @cached_property
-    def _links(self) -> dict[str, Any]:
-        """For each sparse signal, the rows of its table × the users."""
-        ranker, links, start = self.ranker, {}, 0
-        every = ranker.stored_users.links.matrix(ranker.scorer.table.n_rows).T.tocsr()
+    def _sparse_sides(self) -> dict[str, tuple[Any, Any]]:
+        """For each sparse signal, the items × the rows of its table, and those rows × the users."""
+        ranker, table, sides, start = self.ranker, self.ranker.scorer.table, {}, 0
+        links = ranker.stored_users.links.matrix(table.n_rows).T.tocsr()
         for sparse in ranker.mix.taking_part(ranker.signals, SparseSignal):
-            links[sparse.name] = every[start : (start := start + sparse.table.n_rows)]
-        return links
+            rows = slice(start, start := start + sparse.table.n_rows)
+            sides[sparse.name] = table.matrix(len(ranker.log.items))[rows].T.tocsr(), links[rows]
+        return sides
 
 
 def _standing_out(scores: np.ndarray) -> np.ndarray:
@@ -136,8 +136,13 @@ class Audiences:
         return may_take if request.include_seen else may_take & ~self._has(items)
 
     def _has(self, items: np.ndarray) -> np.ndarray:
-        log = self.ranker.log
-        return log.edges.at_columns(items, len(log.items))[self._users] > 0
+        buyers, has = self._buyers.select(items), np.zeros((len(self.ranker.log.users), len(items)), bool)
+        has[buyers.column, buyers.owners()] = True
+        return has[self._users]
+
+    @cached_property
+    def _buyers(self) -> Rows:
+        return self.ranker.log.edges.transposed(len(self.ranker.log.items))
 
     @property
     def _users(self) -> np.ndarray:

@@ -27,7 +27,7 @@ class Filter:
     unknown_users: Sequence[Any] = ()  # their rules still apply, to the fallback and to baskets
 
     @staticmethod
-    def of(rules: RuleList, log: Interactions) -> "Filter":
+    def of(rules: RuleList, log: Interactions) -> Filter:
         rows, shared = log.items.rows(rules.items), np.zeros(len(log.items), bool)
         unknown = list(dict.fromkeys(rules.items[n] for n in np.flatnonzero(rows < 0).tolist()))
         spellings = _spellings(rules.users, log.users)
@@ -42,7 +42,7 @@ class Filter:
         return Filter(log, shared, named, by_user, unknown, log.users.unknown(named.ids.tolist()))
 
     @staticmethod
-    def of_rejections(log: Interactions) -> "Filter | None":
+    def of_rejections(log: Interactions) -> Filter | None:
         """The items that each user disliked or returned whole."""
         withdrawn = log.withdrawn
         if withdrawn is None:
@@ -95,24 +95,24 @@ class Rules(NamedTuple):
     opened: Rows | None = None  # for each list, further items that it may hold
     denied: Rows | None = None  # and items that it may not
 
-    def allowing(self, shared: np.ndarray, own: Rows | None) -> "Rules":
+    def allowing(self, shared: np.ndarray, own: Rows | None) -> Rules:
         """Narrowed to the items that are flagged, and to each list's own. Only one filter may open items."""
         narrowed = Rules(shared, own, self.denied)
         return narrowed if self.open is None else narrowed.within(self.open)
 
-    def denying(self, left: np.ndarray | None, own: Rows | None) -> "Rules":
+    def denying(self, left: np.ndarray | None, own: Rows | None) -> Rules:
         """Narrowed to the items that are `left`, less each list's own. A denial beats a permission."""
         rules = self if left is None else self.within(left)
         if own is None or not len(own.column):
             return rules
         return rules._replace(denied=own if rules.denied is None else rules.denied.union(own))
 
-    def within(self, items: np.ndarray) -> "Rules":
+    def within(self, items: np.ndarray) -> Rules:
         """Narrowed to the items where `items` is true."""
         opened = None if self.opened is None else self.opened.keep(items[self.opened.column])
         return Rules(items if self.open is None else self.open & items, opened, self.denied)
 
-    def among(self, own: Rows, items: int) -> "Rules":
+    def among(self, own: Rows, items: int) -> Rules:
         """Narrowed, for each list, to the items in its row of `own`."""
         return Rules(np.zeros(items, bool), own.keep(self.leaves(own)))
 
@@ -125,7 +125,7 @@ class Rules(NamedTuple):
             is_left &= ~self.denied.holds(places.owners(), places.column)
         return is_left
 
-    def select(self, lists: np.ndarray) -> "Rules":
+    def select(self, lists: np.ndarray) -> Rules:
         opened = None if self.opened is None else self.opened.select(lists)
         denied = None if self.denied is None else self.denied.select(lists)
         return Rules(self.open, opened, denied)
@@ -142,7 +142,7 @@ class Caps(NamedTuple):
     quota: np.ndarray  # (groups,) int32
 
     @staticmethod
-    def of(members: Rows, quota: np.ndarray, items: int) -> "Caps":
+    def of(members: Rows, quota: np.ndarray, items: int) -> Caps:
         return Caps(members.transposed(items), members, quota.astype(np.int32))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from gtnrec.signals.base import (
 
 ACTIVITY = "activity"  # among the powers: of the user's number of items
 Signals = Sequence[Signal]
-S = TypeVar("S", bound=Signal)
 
 
 class UserSide(NamedTuple):
@@ -31,7 +30,7 @@ class UserSide(NamedTuple):
     vectors: np.ndarray  # (users, d)
     links: Rows
 
-    def select(self, users: np.ndarray) -> "UserSide":
+    def select(self, users: np.ndarray) -> UserSide:
         return UserSide(self.vectors.take(users, 0), self.links.select(users))
 
     def with_own(self, own: Rows) -> Queries:
@@ -51,14 +50,14 @@ class Mix:
     usual_activity: float = 0.0  # is taken from each user's
 
     @staticmethod
-    def of_one(signal: Signal) -> "Mix":
+    def of_one(signal: Signal) -> Mix:
         """The signal's first term alone."""
         return Mix({signal.name: {signal.terms[0]: 1.0}})
 
-    def taking_part(self, signals: Signals, kind: type[S]) -> list[S]:
+    def taking_part[S: Signal](self, signals: Signals, kind: type[S]) -> list[S]:
         return [signal for signal in signals if isinstance(signal, kind) and signal.name in self.weights]
 
-    def with_bias_scaled(self, signals: Signals, factor: float) -> "Mix":
+    def with_bias_scaled(self, signals: Signals, factor: float) -> Mix:
         biases = {
             signal.name: {term: factor * weight for term, weight in self.weights[signal.name].items()}
             for signal in self.taking_part(signals, ItemSignal)

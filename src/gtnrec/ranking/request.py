@@ -31,7 +31,7 @@ class Ids(NamedTuple):
     places: np.ndarray  # of each one's id in `labels`
 
     @staticmethod
-    def of(vocabulary: Vocabulary, ids: Any) -> "Ids":
+    def of(vocabulary: Vocabulary, ids: Any) -> Ids:
         """None means all. A known id is shown as the log has it, and an unknown one as given."""
         if isinstance(ids, Ids):
             return ids
@@ -47,21 +47,21 @@ class Ids(NamedTuple):
         return Ids(rows, pd.Index(shown, object if has_guest else None), np.arange(len(rows)))
 
     @staticmethod
-    def of_column(vocabulary: Vocabulary, ids: Sequence[Any]) -> tuple["Ids", np.ndarray]:
+    def of_column(vocabulary: Vocabulary, ids: Sequence[Any]) -> tuple[Ids, np.ndarray]:
         """The distinct ones among ids that may repeat, and the place of each id among those."""
         distinct = Ids.of(vocabulary, ids)
         place = {id_: n for n, id_ in enumerate(dict.fromkeys(ids))}
         return distinct, np.array([place[id_] for id_ in ids], np.int64)
 
     @staticmethod
-    def of_rows(vocabulary: Vocabulary, rows: np.ndarray) -> "Ids":
+    def of_rows(vocabulary: Vocabulary, rows: np.ndarray) -> Ids:
         return Ids(rows, vocabulary.index, rows)
 
     @staticmethod
-    def of_guests(count: int) -> "Ids":
+    def of_guests(count: int) -> Ids:
         return Ids(filled(count, -1, np.int64), _GUEST, np.zeros(count, np.int64))
 
-    def select(self, chosen: slice | np.ndarray) -> "Ids":
+    def select(self, chosen: slice | np.ndarray) -> Ids:
         return Ids(self.rows[chosen], self.labels, self.places[chosen])
 
     def tolist(self) -> list[Any]:
@@ -105,7 +105,7 @@ class Request:
         """How many of the best items each list is chosen from."""
         return min(POOL_FACTOR * self.k, self.k + POOL_SPARE) if self.variety else self.k
 
-    def select(self, rows: np.ndarray) -> "Request":
+    def select(self, rows: np.ndarray) -> Request:
         """The same request for some of its users."""
         baskets = self.baskets
         if baskets is not None:

@@ -26,7 +26,7 @@ class Lists(NamedTuple):
     scores: np.ndarray  # (queries, k)
 
     @staticmethod
-    def blank(queries: int, k: int) -> "Lists":
+    def blank(queries: int, k: int) -> Lists:
         return Lists(filled((queries, k), -1, np.int32), filled((queries, k), -np.inf, np.float32))
 
 
@@ -38,7 +38,7 @@ class Queries(NamedTuple):
     own: Rows  # a: its columns are items, and a value of -inf hides one
 
     @staticmethod
-    def of_strangers(count: int) -> "Queries":
+    def of_strangers(count: int) -> Queries:
         """For a scorer that has only a bias."""
         return Queries(np.zeros((count, 0), np.float32), Rows.empty(count), Rows.empty(count))
 
@@ -59,7 +59,7 @@ class Scorer:
     compiled: bool = True
 
     @staticmethod
-    def of_vectors(item_vectors: np.ndarray, compiled: bool = True) -> "Scorer":
+    def of_vectors(item_vectors: np.ndarray, compiled: bool = True) -> Scorer:
         """With no term but the inner product."""
         return Scorer(item_vectors, Rows.empty(0), np.zeros(len(item_vectors), np.float32), compiled)
 
@@ -106,7 +106,7 @@ class Scorer:
         return dense + sparse + self.bias[places.column] + queries.own.at(places)
 
     @cached_property
-    def _kernel(self) -> "ItemSide":
+    def _kernel(self) -> ItemSide:
         from gtnrec.kernels.cpu.lists import ItemSide
 
         return ItemSide(self.item_vectors, self.bias, self.table)

@@ -29,7 +29,7 @@ class Neighbours:
     links: Rows | None = None  # items × the rows of the scorer's table
 
     @staticmethod
-    def alike(ranker: Ranker) -> "Neighbours":
+    def alike(ranker: Ranker) -> Neighbours:
         """By the cosine of the item vectors if the model has any, and else by its item-to-item table."""
         if ranker.mix.taking_part(ranker.signals, DenseSignal):
             return Neighbours(ranker, Scorer.of_vectors(ranker.directions, ranker.compiled))
@@ -38,7 +38,7 @@ class Neighbours:
         return Neighbours(ranker, ranker.scorer, _itself(np.arange(len(ranker.log.items))))
 
     @staticmethod
-    def together(ranker: Ranker) -> "Neighbours":
+    def together(ranker: Ranker) -> Neighbours:
         """By the cosine of two items' sets of orders or sessions; in a log with none, of their users."""
         log, items = ranker.log, len(ranker.log.items)
         history = ranker.public_history()  # a copy, so that the model does not keep its sorted events

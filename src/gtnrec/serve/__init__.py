@@ -32,7 +32,7 @@ def serve(files: Files, host: str, port: int, workers: int, console: Console) ->
         raise InputError(f"{argument('workers')} above 1 needs Linux or macOS.")
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(f"{argument('host', host)} is not an address or a name of one.") from None
     is_loopback, token = ip_address(address[0]).is_loopback, os.environ.get(TOKEN_VARIABLE, "").strip()
     if not is_loopback and not token:

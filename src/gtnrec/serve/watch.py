@@ -35,7 +35,7 @@ class Stamp(NamedTuple):
     changed: int = 0
 
     @staticmethod
-    def of(path: Path) -> "Stamp":
+    def of(path: Path) -> Stamp:
         try:
             status = path.stat()
         except OSError:
@@ -53,7 +53,7 @@ class Watched:
     refused: bool = False
 
     @staticmethod
-    def of(path: Path) -> "Watched":
+    def of(path: Path) -> Watched:
         stamp = Stamp.of(path)
         return Watched(path, served=stamp, tried=stamp, latest=stamp)
 

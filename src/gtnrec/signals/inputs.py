@@ -30,9 +30,9 @@ class Inputs:
     effort: str = "normal"
     trust: np.ndarray | None = None  # (pairs,) each one's reliability, if the log was cleaned
     catalogue: Catalogue = field(default_factory=Catalogue)
-    embeddings: "Embeddings | None" = None
+    embeddings: Embeddings | None = None
     folded_in: np.ndarray | None = None  # (users,) whose vector is to come from their history alone
-    trainer: "Trainer | None" = None  # that trained the embeddings
+    trainer: Trainer | None = None  # that trained the embeddings
 
     @staticmethod
     def of(
@@ -40,7 +40,7 @@ class Inputs:
         trust: np.ndarray | None = None,
         effort: str = "normal",
         catalogue: Catalogue | None = None,
-    ) -> "Inputs":
+    ) -> Inputs:
         return Inputs(
             log, log.trusting(trust), History.of_log(log, trust), effort, trust, catalogue or Catalogue()
         )

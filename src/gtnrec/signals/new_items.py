@@ -31,7 +31,7 @@ class NewText(ItemToItem):
     is_mixed = False
 
     @staticmethod
-    def of(neighbours: Rows, new: np.ndarray, items: int) -> "NewText":
+    def of(neighbours: Rows, new: np.ndarray, items: int) -> NewText:
         """From the `neighbours` of the items `new`."""
         links = neighbours.with_values(neighbours.value**LINK_POWER).transposed(items)
         return NewText(links._replace(column=new.astype(np.int32)[links.column]), WHOLE_ONLY)

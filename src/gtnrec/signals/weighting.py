@@ -21,7 +21,7 @@ class Weighting:
     half_life: float | None = None  # of RECENT, in microseconds
 
     @staticmethod
-    def for_log(inputs: Inputs, validation: Validation | None) -> "Weighting":
+    def for_log(inputs: Inputs, validation: Validation | None) -> Weighting:
         """Every way that the log has a use for, and that validation can judge."""
         terms, half_life = [WHOLE], None
         if validation is not None and validation.holdout.kind != "random" and inputs.history.duration:
@@ -32,7 +32,7 @@ class Weighting:
         return Weighting(tuple(terms), half_life)
 
     @staticmethod
-    def of_json(value: dict[str, Any]) -> "Weighting":
+    def of_json(value: dict[str, Any]) -> Weighting:
         return Weighting(tuple(value["terms"]), value["half_life"])
 
     def as_json(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ class Access:
     group: int | None = None  # the one group that may, if not everyone
 
     @staticmethod
-    def of(*sources: object) -> "Access":
+    def of(*sources: object) -> Access:
         """What all of the sources allow. One that is not a file, such as a frame or a pipe, sets no limit."""
         access = Access()
         for source in input_files(*sources):
@@ -27,7 +27,7 @@ class Access:
                 access &= Access(bool(status.st_mode & stat.S_IROTH), group)
         return access
 
-    def __and__(self, other: "Access") -> "Access":
+    def __and__(self, other: Access) -> Access:
         if self.everyone or other.everyone:
             return other if self.everyone else self
         return Access(False, self.group if self.group == other.group else None)

@@ -21,7 +21,7 @@ class Condition(NamedTuple):
     values: list[str]  # only = and != take several
 
     @staticmethod
-    def parse(text: str, option: str) -> "Condition":
+    def parse(text: str, option: str) -> Condition:
         found = _CONDITION.fullmatch(text)
         if not found or not found[1].strip():
             raise InputError(

@@ -44,7 +44,7 @@ class Features:
     numbers: np.ndarray
     note: str
 
-    def select(self, rows: np.ndarray) -> "Features":
+    def select(self, rows: np.ndarray) -> Features:
         return Features(self.role, self.ids[rows], self.tags.select(rows), self.numbers[rows], self.note)
 
     @property

@@ -32,7 +32,7 @@ class RuleList(NamedTuple):
     items: Sequence[Any]
     users: Sequence[Any] = ()  # for each of `items` a user, or None if it is for everyone; empty if all are
 
-    def includes(self, other: "RuleList") -> bool:
+    def includes(self, other: RuleList) -> bool:
         return set(zip_longest(*other)) <= set(zip_longest(*self))
 
 

@@ -28,7 +28,7 @@ class Reading:
             [name for name in named if name and not name.isdecimal()], usual_encoding=self.encoding
         )
 
-    def extended(self, later: "Reading") -> "Reading":
+    def extended(self, later: Reading) -> Reading:
         """With what reading a slice added. The columns, and the forms that the log settled, stay."""
         return replace(
             self,

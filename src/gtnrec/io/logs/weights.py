@@ -176,7 +176,7 @@ def parse_event_weights(given: str | Mapping[str, float] | None) -> dict[str, fl
         else:
             parts = [part.rsplit("=", 1) for part in str(given or "").split(",") if part.strip()]
             pairs = [(type_, float(weight)) for type_, weight in parts]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pairs = [("", math.nan)]
     if not all(abs(weight) <= LARGEST for _, weight in pairs):
         raise InputError(

@@ -37,7 +37,7 @@ class Table:
     rows_to_check: int | None = None  # how many the query must give, if no one has counted them yet
 
     @staticmethod
-    def of_scan(db: Database, label: str, scan: str) -> "Table":
+    def of_scan(db: Database, label: str, scan: str) -> Table:
         """From anything that can follow FROM, with the names and types that DuckDB gives it."""
         found = db.run(f"DESCRIBE FROM {scan}").fetchall()
         aliases = ", ".join(f"c{n}" for n in range(len(found)))

@@ -77,7 +77,7 @@ def _chunks(path: Path, label: str, gzipped: bool) -> Iterator[bytes]:
             while chunk := file.read(CHUNK) + file.readline(CHUNK):
                 limits.check_unpacked(label, path, size := size + len(chunk))
                 yield chunk
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError(f"{label} is a gzip file that is cut off or damaged. Copy it again.") from None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
@@ -13,9 +13,6 @@ from torch import distributed
 from gtnrec.core import threads
 from gtnrec.core.errors import InputError
 from gtnrec.models.training.shard import SharedError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Followers wait while the leader reads and fits the mix. A dead process is noticed by its closed connection.
 PATIENCE = timedelta(days=1)
@@ -56,7 +53,7 @@ def sharded() -> Iterator[bool]:
         distributed.destroy_process_group()
 
 
-def everywhere(work: Callable[[T], R], parts: list[T]) -> list[R]:
+def everywhere[T, R](work: Callable[[T], R], parts: list[T]) -> list[R]:
     """Call `work` on one part in each process; or here alone, if there is only one part."""
     if len(parts) == 1:
         return [work(parts[0])]
@@ -70,7 +67,7 @@ def _dismiss_followers() -> None:
         distributed.send_object_list([None], rank)
 
 
-def _carry_out(work: Callable[[T], R], part: T) -> R:
+def _carry_out[T, R](work: Callable[[T], R], part: T) -> R:
     with threads.limit(max(1, threads.count() // int(os.environ["LOCAL_WORLD_SIZE"]))):
         return work(part)
 

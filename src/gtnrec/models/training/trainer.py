@@ -151,7 +151,7 @@ class Task:
             model.features.append(FeatureInput(features, table))
         return model
 
-    def _pretraining(self) -> "Task":
+    def _pretraining(self) -> Task:
         trainer = replace(self.trainer, spec=MODELS["mf"])
         settings = replace(recipes.PRETRAINING, dim=self.settings.dim)
         return replace(self, trainer=trainer, settings=settings, title="Training MF")
