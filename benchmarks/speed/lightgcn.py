@@ -6,9 +6,6 @@ It needs `pip install torch-geometric`.
 from dataclasses import replace
 
 import torch
-from torch_geometric.nn import LightGCN
-from torch_geometric.nn.conv.gcn_conv import gcn_norm
-from torch_geometric.utils import to_torch_csr_tensor
 
 from benchmarks.harness.timing import median_seconds
 from gtnrec.kernels.graph import Graph
@@ -30,6 +27,11 @@ def ours(matrix):
 
 def geometric(matrix, tuned):
     """As its examples use it; or tuned, with a CSR adjacency that is normalised once, and fused Adam."""
+    torch.jit.script = lambda code: code  # it calls this on import, for other layers. torch no longer has it
+    from torch_geometric.nn import LightGCN
+    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+    from torch_geometric.utils import to_torch_csr_tensor
+
     users, nodes = matrix.shape[0], sum(matrix.shape)
     pairs = torch.stack([torch.from_numpy(end).long() for end in matrix.tocoo().coords])
     pairs[1] += users

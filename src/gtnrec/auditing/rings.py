@@ -1,7 +1,7 @@
 """Rings: groups that share more items, and rarer ones, than the rest of the log explains.
 
-docs/audit-method.md has the method. The constants were chosen on planted rings, on the blocks of ten real logs, and
-on half of the labelled reviewers of Xu et al. (CIKM 2013).
+docs/audit-method.md has the method. The constants were chosen on planted rings, on the blocks of ten real
+logs, and on half of the labelled reviewers of Xu et al. (CIKM 2013).
 """
 
 from dataclasses import dataclass, replace

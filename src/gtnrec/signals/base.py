@@ -35,7 +35,6 @@ class Signal:
     name: ClassVar[str]  # in the mix and in the model file
     is_mixed: ClassVar[bool] = True  # whether the auto recipe tries it
     needs_validation: ClassVar[bool] = False  # whether, as a model of its own, it has settings to tune
-    reads_embeddings: ClassVar[bool] = False
     # Its first term's weight where validation says nothing. For a dense or a sparse signal that is in units
     # in which its best scores are 1.
     safe_weight: ClassVar[float] = 0.0

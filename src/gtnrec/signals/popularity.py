@@ -40,7 +40,6 @@ class Norm(_Untuned):
     """The logarithm of the length of an item's embedding, which is how training expresses popularity."""
 
     name = "norm"
-    reads_embeddings = True
 
     @staticmethod
     def values_of(inputs: Inputs) -> np.ndarray:

@@ -32,7 +32,6 @@ class Vectors(DenseSignal):
     """
 
     name = "vectors"
-    reads_embeddings = True
     safe_weight = 1.0
     is_cosine: ClassVar[bool] = True
     usual_step: ClassVar[float] = STEP
