@@ -36,6 +36,17 @@ def test_the_file_holds_the_history_with_its_times_and_weights(model, saved):
         np.testing.assert_array_equal(getattr(log, name), getattr(model.log, name))
 
 
+def test_forgetting_and_a_change_of_stock_need_no_torch(saved):
+    script = """
+import sys, gtnrec
+model = gtnrec.load(sys.argv[1])
+stock = model.items[["item_id"]].assign(price=2.5)
+model = gtnrec.update(model, forget=model.users[:1], item_features=stock, quiet=True)
+assert (model.items["price"] == 2.5).all() and "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, saved], check=True)
+
+
 def test_a_new_process_gives_the_same_lists_without_torch(model, saved):
     script = "import gtnrec, sys; m = gtnrec.load(sys.argv[1]); m.similar(); print(m.recommend().to_csv())"
     result = subprocess.run(

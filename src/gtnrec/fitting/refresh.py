@@ -10,7 +10,7 @@ from gtnrec.core.arrays import placed
 from gtnrec.core.catalogue import Catalogue
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import pair_keys
-from gtnrec.fitting.cleaning import LEAST_TRUST, judge
+from gtnrec.fitting.cleaning import LEAST_TRUST, MOST_UNJUDGED, judge
 from gtnrec.fitting.compile import Built
 from gtnrec.fitting.defaults import cleans
 from gtnrec.fitting.rings import around_rings
@@ -66,7 +66,9 @@ def _trust(state: ModelState, log: Interactions, users: np.ndarray, items: np.nd
     """Old edges keep their trust, and new ones are judged. `users` and `items` map old rows to new."""
     if state.trust is None:
         return None
-    judgement, old = judge(log, state.settings.seed), state.log
+    old = state.log
+    is_thorough = len(old.edge_item) < (1 - MOST_UNJUDGED) * len(log.edge_item)
+    judgement = judge(log, state.settings.seed, is_thorough)
     old_keys = pair_keys(users[old.edge_user], items[old.edge_item])
     _, now, before = np.intersect1d(log.edges.keys(), old_keys, assume_unique=True, return_indices=True)
     trust = judgement.trust

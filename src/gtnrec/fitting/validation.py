@@ -11,7 +11,6 @@ from gtnrec.evaluation import metrics
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.fitting import defaults
 from gtnrec.fitting.defaults import K
-from gtnrec.ranking.gpu_lists import top_k_on
 from gtnrec.ranking.mix import Mix, Signals
 from gtnrec.ranking.scorer import hiding
 from gtnrec.signals.base import Signal, Terms
@@ -49,6 +48,8 @@ class Validator:
         self, mix: Mix, signals: Signals, k: int = K, sides: dict[str, Terms] | None = None
     ) -> np.ndarray:
         """Each user's best items, (users, k). `sides` is as for `Mix.user_side`."""
+        from gtnrec.ranking.gpu_lists import top_k_on  # it loads torch, which a change of stock must not
+
         own = mix.own_side(signals, self.history) if self.include_seen else hiding(self.history.pairs)
         queries = mix.user_side(signals, self.history, sides).with_own(own)
         return top_k_on(self.device, mix.scorer(signals, len(self.holdout.train.items)), queries, k).items
