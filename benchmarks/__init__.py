@@ -1,1 +1,1 @@
-"""gtnrec's benchmarks. `python -m benchmarks --help` lists them, and docs/benchmarks.md has their results."""
+"""gtnrec's benchmarks. `python -m benchmarks --help` lists them, and docs/benchmarks.md explains them."""

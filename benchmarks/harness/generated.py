@@ -1,4 +1,4 @@
-"""Logs of any size, with power-law users and items and planted tastes. No default was chosen on them."""
+"""Logs of any size, with power-law users and items and planted tastes."""
 
 import numpy as np
 import pandas as pd

@@ -40,7 +40,7 @@ def fit(log, recipe):
             row["seconds"] = seconds(lambda: models.append(gtnrec.fit(log, **options)))
             info, others = models[0].info(), row["processes"] - 1
             steps = EPOCHS * info["training"]["steps_per_epoch"]
-            once = 12 * info["pairs"] * others + 2 * models[0].parameters.nbytes * others / (others + 1)
+            once = 12 * info["pairs"] * others + 2 * models[0].state.parameters.nbytes * others / (others + 1)
             row["sent_mb"], row["formula_mb"] = (
                 (sent() - before) / 1e6,
                 (2 * others * steps * step_bytes(info) + once) / 1e6,
