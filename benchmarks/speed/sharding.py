@@ -29,11 +29,10 @@ def sent():
 
 
 def fit(log, recipe):
-    row, idle = (
-        {"recipe": recipe, "processes": int(os.environ["WORLD_SIZE"])},
-        psutil.Process().memory_info().rss,
-    )
-    with gtnrec.sharded() as leads:
+    row = {"recipe": recipe, "processes": int(os.environ["WORLD_SIZE"])}
+    sharded = gtnrec.sharded()  # which imports torch
+    idle = psutil.Process().memory_info().rss
+    with sharded as leads:
         if leads:
             before, models = sent(), []
             options = {"recipe": recipe, "dim": DIM, "epochs": EPOCHS, "quiet": True}
