@@ -30,7 +30,7 @@ LEAST_SHARE_IN_RINGS = 0.01  # of the users, before that
 # Such a block must then be some times as strong as most of them are.
 CLOSED_ABOVE, MOST_CLOSED_SHARE, BEYOND_TASTES = 0.5, 0.4, 4.0
 # Users with several tastes make blocks that are not closed. Those are tastes too, if as many users are in at
-# least so many blocks of this strength. On real logs, under a tenth of the users were.
+# least so many blocks of this strength. On four real logs, under a tenth of the users were.
 LEAST_TASTES, TASTE_STRENGTH, BEYOND_MIXED_TASTES = 12, 10.0, 2.5
 LEAST_PAIRS = 2500  # for the rest of a log to explain anything
 
@@ -75,7 +75,8 @@ def find_rings(log: Interactions, ratings: np.ndarray | None = None) -> Rings:
     closed = [block for block in blocks if block.is_closed]
     mixed = [block for block in blocks if not block.is_closed and block.strength >= TASTE_STRENGTH]
     mixed_bar = bar_above(mixed, BEYOND_MIXED_TASTES) if len(mixed) >= LEAST_TASTES else 0
-    if closed_bar := bar_above(closed, BEYOND_TASTES) or mixed_bar:
+    closed_bar = bar_above(closed, BEYOND_TASTES) or mixed_bar
+    if closed_bar:
         rings = [block for block in rings if block.strength >= (closed_bar if block.is_closed else mixed_bar)]
         return _merged(rings, company, len(log.items))
     close = [block._replace(users=block.users[company[block.users] >= CLOSE_COMPANY]) for block in blocks]
