@@ -35,11 +35,15 @@ test-seeds: .venv/tools-installed
 		GTNREC_TEST_SEED=$$seed $(AVX2) $(BIN)/pytest -m statistical || exit 1; \
 	done
 
+# Python compiles the modules that are used as it goes, which is a small part of them.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) .
 	touch $@
 
-.venv/tools-installed: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+.venv/tools-installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/installed

@@ -247,6 +247,9 @@ def test_validation_replays_a_session_as_a_request_would_give_it(walker):
         basket, wanted = ids[clicks.row(case)].tolist(), ids[cases.holdout.wanted.row(case)].tolist()
         session = WALKS["item_id"][WALKS["user_id"] == walker.users[cases.holdout.users[case]]].tolist()
         assert basket + wanted == session[: len(basket) + 1]
-        replayed, asked = cases.history.select(np.array([case])), walker.request(basket=basket).baskets
+        replayed, asked = (
+            cases.history.select(np.array([case])),
+            walker.requests.for_users(basket=basket).baskets,
+        )
         for way, weights in asked.by_order.items():
             np.testing.assert_array_equal(replayed.by_order[way], weights, way)

@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ from scipy import sparse
 
 import gtnrec
 from gtnrec.core.rows import Rows
+from gtnrec.evaluation.shop import generate_shop
 from gtnrec.ranking import gpu_lists, ranker
 from gtnrec.ranking.filters import Rules
 from gtnrec.ranking.scorer import Queries, Scorer, hiding
@@ -71,6 +75,37 @@ def test_blocks_are_bounded_and_join_to_the_whole(model, monkeypatch):
     blocks = list(model.recommend_blocks(k=5))
     assert max(map(len, blocks)) <= 64
     pd.testing.assert_frame_equal(pd.concat(blocks, ignore_index=True), whole)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("k", [1, 10, 10_000])
+def test_one_list_is_the_one_that_it_is_among_many(k, compiled):
+    orders = generate_shop(80).assign(quantity=1)
+    returns = orders[::7].assign(quantity=-99, timestamp=orders["timestamp"].max())
+    model = replace(gtnrec.fit(pd.concat([orders, returns]), **TINY), compiled=compiled)
+    assert model.ranker.rejections is not None
+    for ask, key in ((model.recommend, "user_id"), (model.similar, "target_item_id")):
+        for id_, among_many in list(ask(k=k).groupby(key))[::5]:
+            alone = ask([id_], k)
+            pd.testing.assert_frame_equal(
+                alone, among_many[list(alone)].reset_index(drop=True), check_exact=True
+            )
+
+
+def test_a_model_that_has_made_lists_can_be_pickled(model):
+    lists, alike = model.recommend(["C0001"]), model.similar(model.items["item_id"][:1])
+    copy = pickle.loads(pickle.dumps(model))
+    pd.testing.assert_frame_equal(copy.recommend(["C0001"]), lists)
+    pd.testing.assert_frame_equal(copy.similar(model.items["item_id"][:1]), alike)
+
+
+def test_changing_a_table_changes_no_later_one(model):
+    before = model.recommend(["C0001"]).copy(deep=True)
+    changed = model.recommend(["C0001"])
+    changed.loc[0] = ["x", "y", 0.0, 0, "z"]
+    changed.columns.name = changed.index.name = "changed"
+    pd.testing.assert_frame_equal(model.recommend(["C0001"]), before)
+    assert before.columns.name is None and before["item_id"][0] != "y"
 
 
 def test_chosen_users_come_back_once_each_in_the_order_asked(model):

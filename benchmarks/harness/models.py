@@ -14,4 +14,6 @@ def fit(log, **options):
 def log_accuracy(model, test):
     """`model.evaluate` for a test that has been read already."""
     holdout = Holdout.of(model.log, test)
-    return model.ranker.score(model.request(test.users.ids[test.user_degree > 0], 20), holdout).means()
+    return model.ranker.score(
+        model.requests.for_users(test.users.ids[test.user_degree > 0], 20), holdout
+    ).means()

@@ -64,6 +64,7 @@ def _calls(ways, shop, port):
         "adapter": ways.adapter and (lambda visit: ways.adapter(shop, visit)),
         "implicit": ways.implicit and peer,
         "implicit_threaded": ways.implicit and ways.is_one_call and peer,
+        "implicit_by_ids": ways.by_ids and (lambda visit: ways.by_ids(shop, visit)),
         "http": ways.http and ask,
         "command": ways.command
         and (lambda visit: python("-m", "gtnrec", *shlex.split(ways.command.format(**visit._asdict())))),

@@ -67,7 +67,7 @@ class Shop:
             self.model.log.items.index,
         )
 
-        self.matrix = self.read("log")
+        self.item_ids, self.matrix = self.items.to_numpy(), self.read("log")
         self.als = fitted_als(self.matrix)
         self.als.save("als.npz")
         sparse.save_npz("log.npz", self.matrix, compressed=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from implicit.evaluation import ranking_metrics_at_k
 from scipy import sparse
 
@@ -18,9 +19,10 @@ LOAD = (
 
 
 class Ways(NamedTuple):
-    python: Callable | None = None  # this and the next two take a Shop and a Visit
+    python: Callable | None = None  # this and the next three take a Shop and a Visit
     adapter: Callable | None = None
     implicit: Callable | None = None
+    by_ids: Callable | None = None  # implicit from the shop's own ids to a table of them, as `python` does it
     http: Callable | None = None  # gives a Visit's path, and any body
     command: str | None = None  # a Visit fills its fields
     script: str | None = None  # does the command's work with implicit
@@ -45,6 +47,28 @@ def on_both(call):
     }
 
 
+def as_table(shop, key, asked, found):
+    items, scores = found
+    columns = {
+        key: asked,
+        "item_id": shop.item_ids[items],
+        "score": scores,
+        "rank": np.arange(1, len(items) + 1),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def list_by_ids(shop, visit):
+    row = shop.users.get_loc(visit.user)
+    return as_table(shop, "user_id", visit.user, shop.als.recommend(row, shop.matrix[row]))
+
+
+def similar_by_ids(shop, visit):
+    return as_table(
+        shop, "target_item_id", visit.item, shop.als.similar_items(shop.items.get_loc(visit.item))
+    )
+
+
 def audience_by_als(shop, visit):
     scores = shop.als.user_factors @ shop.als.item_factors[visit.item_row]
     best = np.argpartition(-scores, min(500, len(scores) - 1))[:500]
@@ -64,6 +88,7 @@ FEATURES = {
         "",
         "",
         **on_both(lambda model, shop, visit: model.recommend(visit.user_row, visit.history)),
+        by_ids=list_by_ids,
         script=LOAD + "print(als.recommend(7, log[7]))",
     ),
     "deny": Ways(
@@ -102,6 +127,7 @@ FEATURES = {
     "similar": Ways(
         python=lambda shop, visit: shop.model.similar([visit.item]),
         **on_both(lambda model, shop, visit: model.similar_items(visit.item_row)),
+        by_ids=similar_by_ids,
         http=lambda visit: (f"/items/{visit.item}/similar", None),
         command="similar model.gtn --item {item}",
         script=LOAD + "print(als.similar_items(7))",

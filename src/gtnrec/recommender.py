@@ -3,10 +3,9 @@
 What is marked @private is for the command, the server and the adapter. The API reference leaves it out.
 """
 
-import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,27 +13,26 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gtnrec.core.arguments import argument, check_flag, check_names, options
+from gtnrec.core.arguments import check_flag, check_names, options
 from gtnrec.core.errors import InputError
-from gtnrec.core.history import History
-from gtnrec.core.interactions import SET_ASIDE_BELOW, Interactions
-from gtnrec.core.rows import Rows
-from gtnrec.core.vocabulary import id_list
+from gtnrec.core.interactions import Interactions
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.io import store
 from gtnrec.io.files import Access, check_output, locked
-from gtnrec.io.logs.item_lists import read_pairs, read_rules
-from gtnrec.ranking.attributes import Attributes
+from gtnrec.io.logs.item_lists import read_pairs
+from gtnrec.ranking.arguments import Requests
 from gtnrec.ranking.audience import Audiences
 from gtnrec.ranking.explanations import explain
 from gtnrec.ranking.filters import Filter
 from gtnrec.ranking.frames import Frames
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.reranking import rerank
 from gtnrec.ranking.similar import Neighbours
 from gtnrec.settings import Columns
 from gtnrec.state.export import export
+from gtnrec.state.info import info
 from gtnrec.state.layout import pack, unpack
 from gtnrec.state.model_state import ModelState
 
@@ -105,7 +103,7 @@ class Recommender:
             `user_id, item_id, score, rank`; `item_name` if the model has names; `seen` if lists may hold seen
             items; and `fallback` if any user got that.
         """
-        request = self.request(
+        request = self.requests.for_users(
             users,
             k,
             basket=basket,
@@ -125,7 +123,7 @@ class Recommender:
         self, users: Iterable[Any] | None = None, k: int = 10, **keywords: Any
     ) -> Iterator[pd.DataFrame]:
         """The rows of `recommend`, which takes the same arguments, in tables of bounded size."""
-        return self.answer(self.request(users, k, **keywords))
+        return self.answer(self.requests.for_users(users, k, **keywords))
 
     def similar(
         self,
@@ -144,30 +142,17 @@ class Recommender:
         With `together` they are those that were taken in one order or session with it, and not those like it.
         The other arguments are as for `recommend`.
         """
-        shape: dict[str, Any] = {"where": where, "max_per": max_per, "variety": variety}
-        return _joined(self.similar_blocks(items, k, together=together, allow=allow, deny=deny, **shape))
+        request = self.requests.for_similar(
+            items, k, allow=allow, deny=deny, where=where, max_per=max_per, variety=variety
+        )
+        return _joined(self._similar_to(request, together))
 
     def similar_blocks(
-        self,
-        items: Iterable[Any] | None = None,
-        k: int = 10,
-        *,
-        together: bool = False,
-        allow: Any = None,
-        deny: Any = None,
-        where: str | Iterable[str] | None = None,
-        max_per: Mapping[str, int] | None = None,
-        variety: float = 0.0,
+        self, items: Iterable[Any] | None = None, k: int = 10, *, together: bool = False, **keywords: Any
     ) -> Iterator[pd.DataFrame]:
-        """The rows of `similar`, in tables of bounded size."""
-        rules, caps = self.attributes.rules(where), self.attributes.caps(max_per)
-        filters = self.filter(allow), self.filter(deny)
-        request = Request(self._known_items(items), k, None, *filters, rules, caps=caps, variety=variety)
-        if any(found is not None and found.users is not None for found in (request.allow, request.deny)):
-            raise InputError("`similar` has no user, so it takes no per-user rules. Give a list of items.")
-        neighbours = self.neighbours(together)
-        for _, block in neighbours.ranker.blocks(request):
-            yield self._frames.of_lists("target_item_id", block.users, neighbours.lists(block))
+        """The rows of `similar`, which takes the same arguments, in tables of bounded size."""
+        check_names(keywords, ["allow", "deny", "where", "max_per", "variety"])
+        return self._similar_to(self.requests.for_similar(items, k, **keywords), together)
 
     def rank(
         self,
@@ -193,12 +178,15 @@ class Recommender:
             Every pair, with the columns of `recommend` and the scores that it gives with `include_seen`. An
             item that the model lacks, or that its user rejected, comes last and has no score.
         """
-        given = read_pairs(pairs, self.log.items, self.state.reading)
-        users, owner = Ids.of_column(self.log.users, given.users)
-        items, place = Ids.of_column(self.log.items, given.items)
-        request = self.request(users, basket=basket, baskets=baskets, fallback=fallback, include_seen=True)
-        ranking = rerank(self.ranker, request, owner, items.rows[place])
-        is_cold = self.ranker.is_cold(request)[owner]
+        requests, log, ranker = self.requests, self._state.log, self._ranker
+        given = read_pairs(pairs, log.items, self._state.reading)
+        users, owner = Ids.of_column(log.users, given.users)
+        items, place = Ids.of_column(log.items, given.items)
+        request = requests.for_users(
+            users, basket=basket, baskets=baskets, fallback=fallback, include_seen=True
+        )
+        ranking = rerank(ranker, request, owner, items.rows[place])
+        is_cold = ranker.is_cold(request)[owner]
         return self._frames.of_ranking(users.select(owner), items.select(place), ranking, is_cold)
 
     def audience(
@@ -240,8 +228,10 @@ class Recommender:
         include_seen: bool = False,
     ) -> Iterator[pd.DataFrame]:
         """The rows of `audience`, in tables of bounded size."""
-        filters = self.filter(allow), self.filter(deny)
-        request = Request(self._known_items(items), k, None, *filters, include_seen=include_seen)
+        requests = self.requests
+        request = requests.for_users(
+            requests.known_items(items), k, allow=allow, deny=deny, include_seen=include_seen
+        )
         for _, block in self.ranker.blocks(request, len(self.log.users)):
             yield self._frames.of_audiences(block.users, self.audiences.lists(block))
 
@@ -250,8 +240,10 @@ class Recommender:
 
         `item_id` is the item of the user's history that a part came through, if it came through one.
         """
-        target = self._known_items([item]).rows[0]
-        return self._frames.of_reasons(explain(self.ranker, self.request([user], basket=basket), target))
+        target = self.requests.known_items([item]).rows[0]
+        return self._frames.of_reasons(
+            explain(self.ranker, self.requests.for_users([user], basket=basket), target)
+        )
 
     def evaluate(
         self,
@@ -281,7 +273,7 @@ class Recommender:
         reading = replace(self.state.reading, excluded=[])
         log, _ = read_log(test, Columns(**columns), reading, self.log)
         tested = log.users.ids[log.user_degree > 0]
-        request = self.request(
+        request = self.requests.for_users(
             tested,
             k,
             baskets=baskets,
@@ -301,52 +293,11 @@ class Recommender:
 
     def filter(self, source: Any) -> Filter | None:
         """Read an allow or deny list once for many calls: a path, a table, item ids or `{user: item ids}`."""
-        if source is None:
-            return None
-        if not isinstance(source, Filter):
-            return Filter.of(read_rules(source, self.log.items, self.state.reading), self.log)
-        if source.log.items is not self._state.log.items:
-            raise InputError("This filter was read for another model. Read it again with `model.filter`.")
-        return source
-
-    def request(
-        self,
-        users: Iterable[Any] | Ids | None = None,
-        k: int = 10,
-        *,
-        basket: Iterable[Any] | None = None,
-        baskets: Any = None,
-        allow: Any = None,
-        deny: Any = None,
-        include_seen: bool = False,
-        only_seen: bool = False,
-        fallback: str = "popular",
-        where: str | Iterable[str] | None = None,
-        max_per: Mapping[str, int] | list[str] | None = None,
-        variety: float = 0.0,
-    ) -> Request:
-        """@private The arguments of `recommend`, read and checked."""
-        state, history = self.state, None
-        if basket is not None and baskets is not None:
-            raise InputError(f"Give {argument('basket')} or {argument('baskets')}, not both.")
-        if baskets is not None:
-            from gtnrec.io.logs.baskets import read_baskets
-
-            owners, every_basket = read_baskets(baskets, state.log, state.reading, state.span)
-            ids = Ids.of(state.log.users, owners.ids if users is None else users)
-            history = every_basket.select(owners.rows(ids.tolist()))
-        elif basket is not None:
-            ids = Ids.of_guests(1) if users is None else Ids.of(state.log.users, users)
-            history = self._one_basket(basket)
-        else:
-            ids = Ids.of(state.log.users, users)
-        filters = self.filter(allow), self.filter(deny)
-        rules, caps = self.attributes.rules(where), self.attributes.caps(max_per)
-        return Request(ids, k, history, *filters, rules, include_seen, fallback, only_seen, caps, variety)
+        return self.requests.filter(source)
 
     def answer(self, request: Request) -> Iterator[pd.DataFrame]:
         """@private The lists that a request asks for, in tables of bounded size."""
-        ranker = self.ranker
+        ranker = self._ranker
         is_cold = ranker.is_cold(request)
         has_fallback = np.count_nonzero(is_cold) > 0
         for part, block in ranker.blocks(request):
@@ -360,21 +311,7 @@ class Recommender:
 
     def info(self) -> dict[str, Any]:
         """The model's size, its settings, and what `fit` found, as JSON values."""
-        state, log = self.state, self.log
-        size = {"users": len(log.users), "items": len(log.items), "pairs": len(log.edge_item)}
-        counts = {
-            "excluded_items": len(state.reading.excluded),
-            "forgotten_users": len(state.forgotten.until),
-            "updates": state.updates,
-        }
-        found = size | {name: count for name, count in counts.items() if count} | asdict(state.settings)
-        if state.settings.recipe == "auto":
-            found["set_aside"] = 0 if state.trust is None else int(np.sum(state.trust < SET_ASIDE_BELOW))
-        found["signals"] = {signal.name: signal.settings() for signal in state.signals}
-        found["mix"] = asdict(state.mix_once_rebuilt or state.mix)
-        if state.next_mix is not None:
-            found["next_mix"] = asdict(state.next_mix)
-        return found | copy.deepcopy(state.report)
+        return info(self.state)
 
     def save(self, path: str | Path) -> None:
         """Write one file, atomically. It holds the ids and each user's history.
@@ -406,6 +343,10 @@ class Recommender:
             except KeyError as missing:
                 raise InputError(f"The model {path} lacks its {missing}. Fit it anew.") from None
         return cls(state, Access.of(path), {os.path.realpath(path): stored.header}, mapped=stored.mapped)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what it has cached, some of which is compiled code."""
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         users, items = self.log.shape
@@ -440,10 +381,15 @@ class Recommender:
         self._check_file()
         return self._ranker
 
+    @property
+    def requests(self) -> Requests:
+        """@private What reads the arguments of its methods."""
+        self._check_file()
+        return self._requests
+
     def neighbours(self, together: bool = False) -> Neighbours:
         """@private What makes the lists of `similar`, in row numbers."""
         check_flag("together", together)
-        self._check_file()
         return self._together if together else self._alike
 
     @cached_property
@@ -452,9 +398,9 @@ class Recommender:
         return Audiences(self.ranker, self.state.audience)
 
     @cached_property
-    def attributes(self) -> Attributes:
-        """@private What reads `where` and `max_per`."""
-        return Attributes(self.log, self.state.catalogue)
+    def _requests(self) -> Requests:
+        state = self._state
+        return Requests(state.log, state.catalogue, state.reading, state.span)
 
     @cached_property
     def _alike(self) -> Neighbours:
@@ -472,27 +418,14 @@ class Recommender:
     def _frames(self) -> Frames:
         return Frames(self._state.log)
 
+    def _similar_to(self, request: Request, together: bool) -> Iterator[pd.DataFrame]:
+        neighbours = self.neighbours(together)
+        for _, block in neighbours.ranker.blocks(request):
+            yield self._frames.of_lists("target_item_id", block.users, neighbours.lists(block))
+
     def _check_file(self) -> None:
         if self.mapped is not None:
             self.mapped.check()
-
-    def _one_basket(self, items: Iterable[Any]) -> History | None:
-        """Those of the items that the model knows, or None if it knows none."""
-        rows = self._state.log.items.rows(id_list(items, keeps_repeats=True))
-        known = rows[rows >= 0]
-        if not len(known):
-            return None
-        basket = Rows(np.array([0, len(known)]), known, np.ones(len(known), np.float32))
-        place = (
-            np.ones(len(known), np.int64) if isinstance(items, set | frozenset) else None
-        )  # a set has no order
-        return History.of_baskets(basket, self._state.span, place)
-
-    def _known_items(self, items: Any) -> Ids:
-        ids = Ids.of(self.log.items, items)
-        if -1 in ids.rows:
-            raise InputError(f"The item {ids.select(ids.rows < 0).tolist()[0]!r} is not in the model's log.")
-        return ids
 
 
 def _joined(blocks: Iterator[pd.DataFrame]) -> pd.DataFrame:

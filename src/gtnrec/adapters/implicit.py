@@ -18,7 +18,8 @@ from gtnrec.core.rows import Rows
 from gtnrec.io import store
 from gtnrec.io.files import Access, scratch_folder
 from gtnrec.ranking.filters import NO_RULES, Rules
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.ids import Ids
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer
 from gtnrec.recommender import Recommender
 from gtnrec.settings import LONGEST_LIST, FitArguments
@@ -92,18 +93,20 @@ class GTN:
         ranker, liked = self.model.ranker, None
         log, width = ranker.log, len(ranker.log.items)
         if filter_already_liked_items or recalculate_user:
-            liked = _rows(user_items, np.size(userid), width)
+            liked = _rows(user_items, 1 if type(userid) is int else np.size(userid), width)
         rules, N = _rules(width, items, filter_items, N)
-        rules = rules._replace(denied=liked if filter_already_liked_items else None)
         if liked is not None and recalculate_user:
             baskets = self._baskets(liked)
             users = Ids.of_guests(len(baskets))
         else:
             users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None
         # If the items that are filtered out are the stored ones, what they would gain need not be worked out.
-        hides_seen = (
-            baskets is None and rules.denied is not None and _same(rules.denied, log.edges, users.rows)
+        denied = liked if filter_already_liked_items else None
+        hides_seen = denied is not None and (
+            _same(denied, log.edges.select(users.rows) if baskets is None else baskets.pairs)
         )
+        if not hides_seen:
+            rules = rules._replace(denied=denied)
         lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=not hides_seen))
         return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
 
@@ -154,10 +157,10 @@ class GTN:
         """Items and cosines. As in implicit, an item is the first of its own list."""
         if recalculate_item:
             self.recalculate_item()
-        return _nearest(self._state.items, itemid, N, items, filter_items)
+        return self._state.items.nearest(itemid, N, items, filter_items)
 
     def similar_users(self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None) -> Found:
-        return _nearest(self._state.users, userid, N, users, filter_users)
+        return self._state.users.nearest(userid, N, users, filter_users)
 
     def save(self, fileobj_or_path: Any) -> None:
         """Write a gtnrec model file, under exactly the name given. An unfitted one has only options."""
@@ -212,32 +215,41 @@ class _Fitted:
     model: Recommender
 
     @cached_property
-    def users(self) -> Scorer:
-        return _by_cosine(self.model.state.stored_users.vectors)
+    def users(self) -> _Cosines:
+        return _Cosines(self.model.state.stored_users.vectors)
 
     @cached_property
-    def items(self) -> Scorer:
-        return _by_cosine(self.model.ranker.scorer.item_vectors)
+    def items(self) -> _Cosines:
+        return _Cosines(self.model.ranker.scorer.item_vectors)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Fitted, (self.model,)
+
+
+class _Cosines:
+    def __init__(self, vectors: np.ndarray) -> None:
+        if not vectors.shape[1]:
+            raise NotImplementedError("This model has no vectors to compare.")
+        self.scorer, nothing = Scorer.of_vectors(unit(vectors)), Rows.empty(len(vectors))
+        self.of_one = self.scorer.one_at_a_time(Queries(self.scorer.item_vectors, nothing, nothing), NO_RULES)
+
+    def nearest(self, ids: Any, length: int, only: Any, without: Any) -> Found:
+        size = len(self.scorer.bias)
+        (rules, length), rows = _rules(size, only, without, length), _checked(ids, size)
+        if rules is NO_RULES and len(rows) == 1:
+            lists = self.of_one(rows.item(), length)
+        else:
+            nothing = Rows.empty(len(rows))
+            lists = self.scorer.top_k(
+                Queries(self.scorer.item_vectors[rows], nothing, nothing), length, rules
+            )
+        return _shaped(lists, length, ids, rules if only is not None else NO_RULES, size)
 
 
 def _numbered(model: Recommender) -> Recommender:
     if not all(np.array_equal(ids.ids, np.arange(len(ids))) for ids in (model.log.users, model.log.items)):
         raise InputError("This model's ids are not row and column numbers. Use gtnrec's own calls.")
     return model
-
-
-def _by_cosine(vectors: np.ndarray) -> Scorer:
-    if not vectors.shape[1]:
-        raise NotImplementedError("This model has no vectors to compare.")
-    return Scorer.of_vectors(unit(vectors))
-
-
-def _nearest(scorer: Scorer, ids: Any, length: int, only: Any, without: Any) -> Found:
-    rules, length = _rules(len(scorer.bias), only, without, length)
-    directions = scorer.item_vectors[_checked(ids, len(scorer.bias))]
-    nothing = Rows.empty(len(directions))
-    lists = scorer.top_k(Queries(directions, nothing, nothing), length, rules)
-    return _shaped(lists, length, ids, rules if only is not None else NO_RULES, len(scorer.bias))
 
 
 def _checked(ids: Any, size: int) -> np.ndarray:
@@ -261,8 +273,7 @@ def _rows(matrix: Any, rows: int, width: int) -> Rows:
     return found if matrix.shape[-1] <= width else found.keep(found.column < width)
 
 
-def _same(given: Rows, stored: Rows, rows: np.ndarray) -> bool:
-    own = stored.select(rows)
+def _same(given: Rows, own: Rows) -> bool:
     return given.indptr.tobytes() == own.indptr.tobytes() and given.column.tobytes() == own.column.tobytes()
 
 
@@ -283,12 +294,14 @@ def _rules(size: int, only: Any, without: Any, length: int) -> tuple[Rules, int]
 def _shaped(lists: Lists, length: int, asked: Any, among: Rules, size: int) -> Found:
     """Arrays of one width, as implicit gives: short lists end in filtered items, and past those in -1."""
     items, scores = lists
+    if type(asked) is int and items.item(-1) >= 0:
+        return items[0], scores[0]
     for row in (items[:, -1] < 0).nonzero()[0]:
         listed = items[row][items[row] >= 0]
         spare = np.setdiff1d(np.arange(size) if among.open is None else np.flatnonzero(among.open), listed)
         spare = spare[: items.shape[1] - len(listed)]
         items[row, len(listed) : len(listed) + len(spare)], scores[row, len(listed) :] = spare, FILTERED
-    if isinstance(asked, int) or np.ndim(asked) == 0:
+    if np.ndim(asked) == 0:
         end = np.count_nonzero(items >= 0)
         return items[0, :end], scores[0, :end]
     if missing := length - items.shape[1]:  # implicit's evaluator reads N columns without checking

@@ -74,7 +74,7 @@ def recommend(
     loaded = _open(model, output, user or (basket and basket[:1]), baskets, allow, deny)
     console = Console(quiet)
     filters = _filters(loaded, allow, deny, console)
-    request = loaded.request(
+    request = loaded.requests.for_users(
         user or None,
         k,
         basket=basket or None,
@@ -256,7 +256,7 @@ def _shape(where: list[str] | None, max_per: list[str] | None, variety: float) -
 def _tell_matches(model: Recommender, where: list[str] | None, console: Console) -> None:
     from gtnrec.core.console import counted
 
-    if (meets := model.attributes.rules(where).open) is not None:
+    if (meets := model.requests.attributes.rules(where).open) is not None:
         console.print(f"--where leaves {counted(int(meets.sum()), 'item')} of {len(meets):,}.")
 
 

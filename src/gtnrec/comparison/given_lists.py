@@ -10,7 +10,7 @@ from gtnrec.core.rows import Rows, pair_keys
 from gtnrec.evaluation.holdout import Holdout
 from gtnrec.io.logs.item_lists import read_rules
 from gtnrec.io.logs.reading import Reading
-from gtnrec.ranking.request import Ids
+from gtnrec.ranking.ids import Ids
 
 
 def given_lists(

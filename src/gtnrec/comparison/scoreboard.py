@@ -7,8 +7,9 @@ import numpy as np
 from gtnrec.comparison.samples import LISTED
 from gtnrec.evaluation.holdout import Holdout, Scores
 from gtnrec.ranking.filters import Rules
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Queries, Scorer
 
 

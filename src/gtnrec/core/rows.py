@@ -87,7 +87,7 @@ class Rows(NamedTuple):
         """The value at each entry of `places`, or 0: (entries,). Each row's own columns must ascend."""
         keys, asked = np.append(self.keys(), np.iinfo(np.int64).max), places.keys()
         found = np.searchsorted(keys, asked)
-        return np.append(self.value, np.float32(0))[found] * (keys[found] == asked)
+        return np.where(keys[found] == asked, np.append(self.value, np.float32(0))[found], 0)
 
     def at_columns(self, columns: np.ndarray, width: int) -> np.ndarray:
         """Some columns of a matrix of this width, as a dense array: (rows, columns)."""

@@ -66,6 +66,8 @@ def run[T, R](task: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         _budget.set(1)
         return task(part)
 
+    if len(parts) == 1:
+        return [copy_context().run(alone, parts[0])]
     futures = [_pool(os.getpid()).submit(alone, part) for part in parts[1:]]
     try:
         return [copy_context().run(alone, parts[0]), *(future.result() for future in futures)]

@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gtnrec.core.errors import InputError
+from gtnrec.core.labels import Labels
+
+_PLAIN = str, int
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +55,12 @@ class Vocabulary:
         return Vocabulary(ids)
 
     @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.ids)
+
+    @property
     def index(self) -> pd.Index:
-        """The ids in the form that tables are quickest to build from."""
-        return pd.Index(self.ids)
+        return self.labels.index
 
     @cached_property
     def _row_by_text(self) -> dict[str | None, int]:
@@ -63,6 +69,15 @@ class Vocabulary:
 
 def id_list(ids: Any, keeps_repeats: bool = False) -> list[Any]:
     """Ids in the order given, from one id or from any collection of them."""
+    given = ids if type(ids) is list else _as_list(ids)
+    try:
+        distinct = dict.fromkeys(given)
+    except TypeError:
+        raise InputError("An id must be text or a number.") from None
+    return list(given if keeps_repeats else distinct)
+
+
+def _as_list(ids: Any) -> list[Any]:
     if len(getattr(ids, "shape", ())) > 1 or isinstance(ids, Mapping):
         raise InputError(f"Give a list of ids here, not a {type(ids).__name__}.")
     # The entries of Arrow arrays and of tensors are not their values.
@@ -71,17 +86,12 @@ def id_list(ids: Any, keeps_repeats: bool = False) -> list[Any]:
     elif hasattr(ids, "tolist"):
         ids = ids.tolist()
     is_one_id = isinstance(ids, str) or not isinstance(ids, Iterable)
-    given = [ids] if is_one_id else list(ids)
-    try:
-        distinct = dict.fromkeys(given)
-    except TypeError:
-        raise InputError("An id must be text or a number.") from None
-    return given if keeps_repeats else list(distinct)
+    return [ids] if is_one_id else list(ids)
 
 
 def texts(ids: Iterable[Any]) -> list[Any]:
     """Ids as the text by which they match. None stays None."""
-    return [id_ if type(id_) is str else _text(id_) for id_ in ids]
+    return [str(id_) if type(id_) in _PLAIN else _text(id_) for id_ in ids]
 
 
 def without_point(text: str) -> str:

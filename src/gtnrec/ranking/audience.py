@@ -14,8 +14,9 @@ import numpy as np
 
 from gtnrec.core.arrays import slices
 from gtnrec.core.rows import Rows
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists
 from gtnrec.signals.base import DenseSignal, SparseSignal
 

@@ -130,8 +130,13 @@ class Rules(NamedTuple):
         denied = None if self.denied is None else self.denied.select(lists)
         return Rules(self.open, opened, denied)
 
+    def spelled_out(self, lists: int) -> tuple[np.ndarray, Rows, Rows]:
+        """With an empty array or empty rows in place of each None."""
+        nothing = Rows.empty(lists)
+        return _ALL_OPEN if self.open is None else self.open, self.opened or nothing, self.denied or nothing
 
-NO_RULES = Rules()
+
+NO_RULES, _ALL_OPEN = Rules(), np.zeros(0, bool)
 
 
 class Caps(NamedTuple):

@@ -11,8 +11,9 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from gtnrec.core.interactions import Interactions
+from gtnrec.core.labels import Labels
 from gtnrec.ranking.explanations import Reason
-from gtnrec.ranking.request import Ids
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.reranking import Ranking
 from gtnrec.ranking.scorer import Lists
 
@@ -21,7 +22,7 @@ class Frames:
     def __init__(self, log: Interactions) -> None:
         self.log = log
         # The last is the name of the row -1, which is an unknown item.
-        self.names = None if log.item_names is None else pd.Index(np.append(log.item_names, ""))
+        self.names = None if log.item_names is None else Labels(np.append(log.item_names, ""))
 
     def of_lists(
         self,
@@ -32,48 +33,47 @@ class Frames:
         seen: np.ndarray | None = None,
     ) -> pd.DataFrame:
         """A row for each item: `key, item_id, score, rank`, and perhaps `item_name, fallback, seen`."""
-        query, position = filled = (lists.items >= 0).nonzero()
-        item = lists.items[filled]
+        query, item, score, rank = lists.entries()
         columns = {
-            key: _take(ids.labels, ids.places[query]),
-            "item_id": _take(self.log.items.index, item),
-            "score": lists.scores[filled],
-            "rank": position + 1,
+            key: ids.labels.column(ids.places.take(query)),
+            "item_id": self.log.items.labels.column(item),
+            "score": score,
+            "rank": rank,
         }
         if self.names is not None:
-            columns["item_name"] = _take(self.names, item)
+            columns["item_name"] = self.names.column(item)
         if fallback is not None:
             columns["fallback"] = fallback[query]
         if seen is not None:
-            columns["seen"] = seen[filled]
+            columns["seen"] = seen[query, rank - 1]
         return _table(columns)
 
     def of_ranking(self, users: Ids, items: Ids, ranking: Ranking, fallback: np.ndarray) -> pd.DataFrame:
         """As `of_lists`, from the user, the item and the fallback of each pair that was given."""
         users, items = users.select(ranking.pairs), items.select(ranking.pairs)
         columns = {
-            "user_id": _take(users.labels, users.places),
-            "item_id": _take(items.labels, items.places),
+            "user_id": users.labels.column(users.places),
+            "item_id": items.labels.column(items.places),
             "score": ranking.scores,
             "rank": ranking.ranks,
         }
         if self.names is not None:
-            columns["item_name"] = _take(self.names, items.rows)
+            columns["item_name"] = self.names.column(items.rows)
         if fallback.any():
             columns["fallback"] = fallback[ranking.pairs]
         return _table(columns)
 
     def of_audiences(self, items: Ids, lists: Lists) -> pd.DataFrame:
         """From lists of users: `item_id, user_id, score, rank`, and perhaps `item_name`."""
-        query, position = filled = (lists.items >= 0).nonzero()
+        query, user, score, rank = lists.entries()
         columns = {
-            "item_id": _take(self.log.items.index, items.rows[query]),
-            "user_id": _take(self.log.users.index, lists.items[filled]),
-            "score": lists.scores[filled],
-            "rank": position + 1,
+            "item_id": self.log.items.labels.column(items.rows[query]),
+            "user_id": self.log.users.labels.column(user),
+            "score": score,
+            "rank": rank,
         }
         if self.names is not None:
-            columns["item_name"] = _take(self.names, items.rows[query])
+            columns["item_name"] = self.names.column(items.rows[query])
         return _table(columns)
 
     def of_reasons(self, reasons: list[Reason]) -> pd.DataFrame:
@@ -95,11 +95,6 @@ def _table(columns: dict[str, Any]) -> pd.DataFrame:
     blocks = [each[None] if isinstance(each, np.ndarray) else each for each in columns.values()]
     index = pd.RangeIndex.from_range(range(len(columns["rank"])))
     return create_dataframe_from_blocks(list(zip(blocks, places, strict=True)), index, header.view())
-
-
-def _take(values: pd.Index, rows: np.ndarray) -> Any:
-    """As a NumPy array, or as one of pandas' own kind."""
-    return values.values.take(rows)
 
 
 @cache

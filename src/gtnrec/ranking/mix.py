@@ -64,6 +64,16 @@ class Mix:
         }
         return replace(self, weights=self.weights | biases)
 
+    def without_idle_terms(self, signals: Signals) -> tuple[Mix, Signals]:
+        """What gives the same user side sooner. Of the terms that weigh 0, only first ones stay."""
+        weights, personal = dict(self.weights), []
+        for signal in self.taking_part(signals, PersonalSignal):
+            own = self.weights[signal.name]
+            terms = tuple(term for term in signal.terms if own.get(term) or term == signal.terms[0])
+            weights[signal.name] = {term: own.get(term, 0.0) for term in terms}
+            personal.append(signal.with_terms(terms))
+        return replace(self, weights=weights), personal
+
     def scorer(self, signals: Signals, items: int, compiled: bool = True) -> Scorer:
         """The item side of the score."""
         vectors = [np.zeros((items, 0), np.float32)]

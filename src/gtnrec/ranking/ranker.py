@@ -1,6 +1,6 @@
 """The one way from a request to lists: History → user sides → filters → exact top-k → variety."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from gtnrec.core.history import History
 from gtnrec.core.interactions import Interactions
 from gtnrec.core.rows import Rows
 from gtnrec.evaluation.holdout import Holdout, Scores
-from gtnrec.ranking.filters import Filter
+from gtnrec.ranking.filters import Filter, Rules
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
@@ -53,6 +54,8 @@ class Ranker:
 
     def lists(self, request: Request) -> Lists:
         """A list for each user of the request."""
+        if request.is_plain and not self._is_cold[user := request.users.rows.item()]:
+            return self._plain_list(user, request.k)
         rules = request.all_rules(self.rejections)
         if request.only_seen:
             rules = rules.among(self.history_of(request).pairs, len(self.log.items))
@@ -79,6 +82,10 @@ class Ranker:
         scores = np.full(len(candidates.column), np.nan, np.float32)
         is_open = request.all_rules(self.rejections).leaves(candidates) & (candidates.column >= 0)
         places, known = np.flatnonzero(is_open), candidates.keep(is_open)
+        if request.baskets is None and not self._has_any(request.users.rows, known):
+            request = replace(
+                request, include_seen=False, only_seen=False
+            )  # which saves working out the term a
         for rows, scorer, queries in self._parts(request):
             scores[places[known.entries(rows)[1]]] = scorer.scores_at(queries, known.select(rows))
         return scores
@@ -120,9 +127,10 @@ class Ranker:
         users, has_baskets = request.users.rows, request.baskets is not None and request.has_basket.any()
         if not has_baskets and not request.include_seen:
             return self.stored_users.select(users).with_own(hiding(self.history.pairs.select(users)))
-        history, mix = self.history_of(request), self.mix_for(request)
-        own = mix.own_side(self.signals, history) if request.include_seen else hiding(history.pairs)
-        side = mix.user_side(self.signals, history) if has_baskets else self.stored_users.select(users)
+        history = self.history_of(request)
+        mix, signals = self._lean_mix if self.mix_for(request) is self.mix else self._lean_next_mix
+        own = mix.own_side(signals, history) if request.include_seen else hiding(history.pairs)
+        side = mix.user_side(signals, history) if has_baskets else self.stored_users.select(users)
         return side.with_own(own)
 
     def public_history(self) -> History:
@@ -152,8 +160,18 @@ class Ranker:
                 parts.append((rows, self._scorer_for(own), self.queries(own)))
         return parts
 
+    def _has_any(self, users: np.ndarray, items: Rows) -> bool:
+        return bool(self.history.pairs.select(users).holds(items.owners(), items.column).any())
+
     def _scorer_for(self, request: Request) -> Scorer:
         return self.scorer if self.mix_for(request) is self.mix else self._next_scorer
+
+    @cached_property
+    def _plain_list(self) -> Callable[[int, int], Lists]:
+        everyone = Request(Ids.of(self.log.users, None), 1)
+        rejected = everyone.all_rules(self.rejections).denied or Rows.empty(len(everyone))
+        queries = self.stored_users.with_own(hiding(rejected))
+        return self.scorer.one_at_a_time(queries, Rules(denied=self.history.pairs))
 
     @cached_property
     def directions(self) -> np.ndarray:
@@ -163,6 +181,15 @@ class Ranker:
     def _next_scorer(self) -> Scorer:
         assert self.next_mix is not None
         return self.next_mix.scorer(self.signals, len(self.log.items), self.compiled)
+
+    @cached_property
+    def _lean_mix(self) -> tuple[Mix, Signals]:
+        return self.mix.without_idle_terms(self.signals)
+
+    @cached_property
+    def _lean_next_mix(self) -> tuple[Mix, Signals]:
+        assert self.next_mix is not None
+        return self.next_mix.without_idle_terms(self.signals)
 
     @cached_property
     def rejections(self) -> Filter | None:

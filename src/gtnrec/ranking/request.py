@@ -1,74 +1,22 @@
 """What is asked of a model. Python, the command, HTTP, `evaluate`, `compare` and the adapter all make one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from gtnrec.core.arguments import argument, check_choice, check_flag, check_number
-from gtnrec.core.arrays import filled
 from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
-from gtnrec.core.vocabulary import Vocabulary, id_list
 from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Filter, Rules
+from gtnrec.ranking.ids import Ids
 from gtnrec.settings import LONGEST_LIST
 
 FALLBACKS = "popular", "trending"
 # A varied list is chosen from a pool so many times as long, with at most so many more items.
 POOL_FACTOR, POOL_SPARE = 5, 500
 LONGEST_VARIED = 1000
-
-
-class Ids(NamedTuple):
-    """The users or the items that lists are wanted for."""
-
-    rows: np.ndarray  # in the model; -1 where it lacks the id
-    labels: pd.Index
-    places: np.ndarray  # of each one's id in `labels`
-
-    @staticmethod
-    def of(vocabulary: Vocabulary, ids: Any) -> Ids:
-        """None means all. A known id is shown as the log has it, and an unknown one as given."""
-        if isinstance(ids, Ids):
-            return ids
-        if ids is None:
-            return Ids.of_rows(vocabulary, np.arange(len(vocabulary)))
-        given = id_list(ids)
-        rows = vocabulary.rows(given)
-        if -1 not in rows.tolist():
-            return Ids.of_rows(vocabulary, rows)
-        known = vocabulary.ids[rows].tolist()
-        shown = [id_ if row < 0 else own for id_, own, row in zip(given, known, rows, strict=True)]
-        has_guest = any(id_ is None for id_ in given)  # beside which pandas would turn integers to floats
-        return Ids(rows, pd.Index(shown, object if has_guest else None), np.arange(len(rows)))
-
-    @staticmethod
-    def of_column(vocabulary: Vocabulary, ids: Sequence[Any]) -> tuple[Ids, np.ndarray]:
-        """The distinct ones among ids that may repeat, and the place of each id among those."""
-        distinct = Ids.of(vocabulary, ids)
-        place = {id_: n for n, id_ in enumerate(dict.fromkeys(ids))}
-        return distinct, np.array([place[id_] for id_ in ids], np.int64)
-
-    @staticmethod
-    def of_rows(vocabulary: Vocabulary, rows: np.ndarray) -> Ids:
-        return Ids(rows, vocabulary.index, rows)
-
-    @staticmethod
-    def of_guests(count: int) -> Ids:
-        return Ids(filled(count, -1, np.int64), _GUEST, np.zeros(count, np.int64))
-
-    def select(self, chosen: slice | np.ndarray) -> Ids:
-        return Ids(self.rows[chosen], self.labels, self.places[chosen])
-
-    def tolist(self) -> list[Any]:
-        return self.labels.take(self.places).tolist()
-
-
-_GUEST = pd.Index([None], object)
 
 
 @dataclass(eq=False)
@@ -99,6 +47,15 @@ class Request:
 
     def __len__(self) -> int:
         return len(self.users.rows)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it asks for one list, and gives nothing but its length. Such a list takes a shorter way."""
+        is_open = self.allow is None and self.deny is None and self.rules is NO_RULES and self.caps is NO_CAPS
+        is_usual = (
+            self.baskets is None and self.fallback == "popular" and not (self.include_seen or self.variety)
+        )
+        return is_open and is_usual and len(self.users.rows) == 1
 
     @property
     def pool(self) -> int:
@@ -146,6 +103,6 @@ class Request:
         """Each user's particular items in a filter. Ids are looked up only if there is a stranger."""
         if rules.users is None or rules.by_user is None:
             return None
-        if self.users.labels is rules.log.users.index:
+        if self.users.labels is rules.log.users.labels:
             return rules.by_user.select(rules.places[self.users.rows])
         return rules.by_user.select(rules.users.rows(self.users.tolist()))

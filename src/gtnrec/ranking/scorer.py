@@ -3,8 +3,9 @@
 score(u, i) = ⟨p_u, q_i⟩ + Σ_j r_uj B_ji + b_i + a_ui
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,8 +17,6 @@ from gtnrec.ranking.filters import NO_CAPS, NO_RULES, Caps, Rules
 if TYPE_CHECKING:
     from gtnrec.kernels.cpu.lists import ItemSide
 
-_ALL_OPEN = np.zeros(0, bool)
-
 
 class Lists(NamedTuple):
     """A row for each query, best first. A list with fewer than k items ends in -1."""
@@ -28,6 +27,14 @@ class Lists(NamedTuple):
     @staticmethod
     def blank(queries: int, k: int) -> Lists:
         return Lists(filled((queries, k), -1, np.int32), filled((queries, k), -np.inf, np.float32))
+
+    def entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The query, the item, the score and the rank from 1 of each place that is filled."""
+        items, scores = self
+        if len(items) == 1 and items.size and items.item(-1) >= 0:
+            return np.zeros(items.size, np.int64), items[0], scores[0], np.arange(1, items.size + 1)
+        query, place = is_filled = (items >= 0).nonzero()
+        return query, items[is_filled], scores[is_filled], place + 1
 
 
 class Queries(NamedTuple):
@@ -75,22 +82,25 @@ class Scorer:
 
         An item is passed over if a group of it is full. Lists that are `begun` are filled up, in place.
         """
-        count = len(queries.vectors)
-        lists = begun or Lists.blank(count, min(k, len(self.bias)))
-        is_open = _ALL_OPEN if rules.open is None else rules.open
-        nothing = Rows.empty(count)
-        opened, denied = rules.opened or nothing, rules.denied or nothing
-        if not self.compiled:
-            for row in range(count):
-                scores = np.where(is_open, self.bias, -np.inf) if len(is_open) else self.bias.copy()
-                scores[opened.row(row)] = self.bias[opened.row(row)]
-                scores += self._without_bias(queries, row)
-                scores[denied.row(row)] = -np.inf
-                _fill(lists.items[row], lists.scores[row], scores, caps)
+        lists = begun or Lists.blank(len(queries.vectors), min(k, len(self.bias)))
+        limits = *rules.spelled_out(len(queries.vectors)), caps
+        if self.compiled:
+            self._kernel.fill_lists(*lists, queries, *limits)
+        else:
+            self._fill_lists(queries, *limits, *lists, 0)
+        return lists
+
+    def one_at_a_time(self, queries: Queries, rules: Rules) -> Callable[[int, int], Lists]:
+        """What gives `top_k` of one row of the queries, for a row and a k, with the least overhead."""
+        fixed, items = (queries, *rules.spelled_out(len(queries.vectors)), NO_CAPS), len(self.bias)
+        fill = self._kernel.bound_to(*fixed) if self.compiled else partial(self._fill_lists, *fixed)
+
+        def top_k(row: int, k: int) -> Lists:
+            lists = Lists.blank(1, min(k, items))
+            fill(*lists, row)
             return lists
 
-        self._kernel.fill_lists(queries, is_open, opened, denied, caps, *lists)
-        return lists
+        return top_k
 
     def scores_at(self, queries: Queries, places: Rows) -> np.ndarray:
         """The score of each entry of `places`, which has a row of items for each query: (entries,)."""
@@ -110,6 +120,25 @@ class Scorer:
         from gtnrec.kernels.cpu.lists import ItemSide
 
         return ItemSide(self.item_vectors, self.bias, self.table)
+
+    def _fill_lists(
+        self,
+        queries: Queries,
+        is_open: np.ndarray,
+        opened: Rows,
+        denied: Rows,
+        caps: Caps,
+        best: np.ndarray,
+        top: np.ndarray,
+        first: int,
+    ) -> None:
+        """As the kernel does, from every item's score."""
+        for place, row in enumerate(range(first, first + len(best))):
+            scores = np.where(is_open, self.bias, -np.inf) if len(is_open) else self.bias.copy()
+            scores[opened.row(row)] = self.bias[opened.row(row)]
+            scores += self._without_bias(queries, row)
+            scores[denied.row(row)] = -np.inf
+            _fill(best[place], top[place], scores, caps)
 
     def _without_bias(self, queries: Queries, row: int) -> np.ndarray:
         weights, own = (each.select(np.array([row])) for each in (queries.links, queries.own))

@@ -1,5 +1,6 @@
 """The items most like each item, or most often taken with it, with those that still sell first."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,8 +11,9 @@ from gtnrec.core.errors import InputError
 from gtnrec.core.rows import Rows
 from gtnrec.core.timeline import DAY
 from gtnrec.ranking.filters import Caps, Rules
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
 from gtnrec.signals.base import DenseSignal, SparseSignal
 
@@ -53,6 +55,10 @@ class Neighbours:
 
     def lists(self, request: Request) -> Lists:
         """Dormant items only fill a list that would be short. Items with nothing in common are not listed."""
+        if request.is_plain and self._comparable[item := request.users.rows.item()]:
+            lists = self._plain_list(item, request.k)
+            if lists.scores.item(-1) > 0:  # so it is full, and all its items are related
+                return lists
         # Rules for particular users play no part, even where a user's id is also an item's.
         is_filtered = request.allow is not None or request.deny is not None
         rules = (
@@ -76,6 +82,14 @@ class Neighbours:
         unrelated = ~self._comparable[items] if self.links is None else lists.scores <= 0
         if np.count_nonzero(unrelated):
             lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
+
+    @cached_property
+    def _plain_list(self) -> Callable[[int, int], Lists]:
+        vectors = self.scorer.item_vectors
+        queries = Queries(
+            vectors, self.links or Rows.empty(len(vectors)), hiding(_itself(np.arange(len(vectors))))
+        )
+        return self.scorer.one_at_a_time(queries, Rules(self._candidates[0]))
 
     @cached_property
     def _comparable(self) -> np.ndarray:

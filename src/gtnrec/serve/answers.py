@@ -8,7 +8,8 @@ import numpy as np
 from fastapi import HTTPException
 
 from gtnrec.core.interactions import Interactions
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.ids import Ids
+from gtnrec.ranking.request import Request
 from gtnrec.ranking.reranking import rerank
 from gtnrec.ranking.scorer import Lists
 from gtnrec.serve.schemas import AudienceOptions, Candidates, ListOptions, SimilarOptions, UserOptions
@@ -17,7 +18,7 @@ from gtnrec.serve.watch import Served
 
 def recommendations(served: Served, user: Any, basket: Sequence[Any], options: UserOptions) -> dict[str, Any]:
     model = served.model
-    request = model.request(
+    request = model.requests.for_users(
         [user],
         options.k,
         basket=basket or None,
@@ -39,7 +40,7 @@ def similar(served: Served, item: str, options: SimilarOptions) -> dict[str, Any
 def ranking(served: Served, given: Candidates) -> dict[str, Any]:
     """An item that the server's filters keep from the user is treated as unknown."""
     model, log = served.model, served.model.log
-    request = model.request(
+    request = model.requests.for_users(
         [given.user_id], basket=given.basket or None, include_seen=True, fallback=given.fallback
     )
     request.allow, request.deny = served.allow, served.deny
@@ -69,7 +70,7 @@ def _known(served: Served, item: str) -> Ids:
 
 def _shaped(request: Request, served: Served, options: ListOptions) -> Request:
     """Give it the server's filters and its own options, which can narrow those and never widen them."""
-    items, attributes = served.model.log.items, served.model.attributes
+    items, attributes = served.model.log.items, served.model.requests.attributes
     rules = attributes.rules(options.where)
     if options.allow is not None:
         rules = rules.within(items.among(options.allow))

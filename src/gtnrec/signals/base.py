@@ -59,6 +59,12 @@ class Signal:
     def terms(self) -> tuple[str, ...]:
         return (WHOLE,)
 
+    def with_terms(self, terms: tuple[str, ...]) -> Self:
+        """The signal with at least these of its terms, and with no more if that saves work."""
+        weighting = getattr(self, "weighting", None)
+        changes: dict[str, Any] = {} if weighting is None else {"weighting": replace(weighting, terms=terms)}
+        return replace(self, **changes)
+
     def reason(self, term: str) -> str:
         """What explanations call a term."""
         return self.name

@@ -11,8 +11,9 @@ from gtnrec.core.errors import InputError
 from gtnrec.core.rows import Rows
 from gtnrec.io.files import Access, atomic_path, make_folder
 from gtnrec.io.tables.database import database, literal
+from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
-from gtnrec.ranking.request import Ids, Request
+from gtnrec.ranking.request import Request
 
 FILES = "users.parquet", "items.parquet", "about-vectors.txt"
 SAMPLE_USERS, K = 1000, 20

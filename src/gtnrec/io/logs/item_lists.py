@@ -42,8 +42,7 @@ def read_rules(source: Any, items: Vocabulary, reading: Reading, in_order: bool 
     With `in_order`, a table's rows come by its column of ranks, or else of scores, if it has one.
     """
     if isinstance(source, Mapping):
-        pairs = [(user, id_) for user, ids in source.items() for id_ in id_list(ids)]
-        return RuleList([id_ for _, id_ in pairs], [user for user, _ in pairs])
+        return _of_mapping(source)
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and len(getattr(source, "shape", ())) != 2:
         return RuleList(id_list(source))
@@ -61,7 +60,7 @@ def read_rules(source: Any, items: Vocabulary, reading: Reading, in_order: bool 
 def read_pairs(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
     """As `read_rules`, or from (user, item) tuples. Each item has a user, who is None for a guest."""
     if isinstance(source, Mapping):
-        source = [(user, id_) for user, ids in source.items() for id_ in id_list(ids, keeps_repeats=True)]
+        return _of_mapping(source, keeps_repeats=True)
     if isinstance(source, Iterator):
         source = list(source)
     if isinstance(source, list | tuple) and all(isinstance(pair, list | tuple) for pair in source):
@@ -70,6 +69,14 @@ def read_pairs(source: Any, items: Vocabulary, reading: Reading) -> RuleList:
         return RuleList([id_ for _, id_ in source], [user for user, _ in source])
     found = read_rules(source, items, reading)
     return RuleList(found.items, found.users or [None] * len(found.items))
+
+
+def _of_mapping(source: Mapping[Any, Any], keeps_repeats: bool = False) -> RuleList:
+    items, users = [], []
+    for user, ids in source.items():
+        items += (own := id_list(ids, keeps_repeats))
+        users += [user] * len(own)
+    return RuleList(items, users)
 
 
 def _found(role: str, names: Sequence[str], columns: Mapping[str, str]) -> list[int]:

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,14 @@ from gtnrec.core import threads
 from gtnrec.core.arguments import argument
 from gtnrec.core.errors import InputError
 from gtnrec.io.files import scratch_folder
+
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "pandas_analyze_sample": 2**62,  # a type guessed from a sample would coerce the other rows
+}
+_idle: list[Any] = []
 
 
 class ParseError(InputError):
@@ -43,27 +51,43 @@ def database(failure: str) -> Iterator[Database]:
     """DuckDB's and the system's errors inside the block become an InputError that starts with `failure`."""
     import duckdb
 
-    with scratch_folder() as folder:
-        config: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "pandas_analyze_sample": 2**62,  # a type guessed from a sample would coerce the other rows
-            "temp_directory": str(folder / "spill"),
-            "threads": threads.count(),
-        }
-        with duckdb.connect(config=config) as connection:
-            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            try:
-                yield Database(connection, folder)
-            except duckdb.Error as error:
-                raise ParseError(f"{failure}: {_cause(str(error))}") from None
-            except RuntimeError as error:
-                if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
-                    raise KeyboardInterrupt from None
-                raise
-            except OSError as error:
-                raise InputError(f"{failure}: {error.strerror or error}.") from None
+    with scratch_folder() as folder, _connection(folder / "spill") as connection:
+        try:
+            yield Database(connection, folder)
+        except duckdb.Error as error:
+            raise ParseError(f"{failure}: {_cause(str(error))}") from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
+        except OSError as error:
+            raise InputError(f"{failure}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _connection(spill: Path) -> Iterator[Any]:
+    """To an empty database. Starting DuckDB takes as long as reading a small log, so one instance is kept.
+
+    While it waits it has no tables, and no threads, which a forked child would lack.
+    """
+    import duckdb
+
+    try:
+        instance = _idle.pop()
+    except IndexError:
+        instance = duckdb.connect(config=_SETTINGS)
+    with ExitStack() as unless_kept:
+        unless_kept.callback(instance.close)
+        with instance.cursor() as connection:
+            connection.execute(f"""
+                SET threads = {threads.count()}; RESET async_threads; SET temp_directory = {literal(spill)};
+                SET enable_progress_bar = false; SET TimeZone = 'UTC'; ATTACH ':memory:' AS own; USE own""")
+            yield connection
+        # One that has spilled cannot be given another folder.
+        if not _idle and not spill.exists():
+            instance.execute("DETACH own; SET threads = 1; SET async_threads = 0")
+            unless_kept.pop_all()
+            _idle.append(instance)
 
 
 def _cause(message: str) -> str:

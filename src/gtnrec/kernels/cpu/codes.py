@@ -84,7 +84,8 @@ def scan(queries: ndarray, codes: Codes, products: ndarray, steps: ndarray, marg
         steps[row], lost = _round(queries[row], whole)
         margins[row] = LENGTH * (lost + codes.lost) + 1  # the 1 covers the errors of float32
         starts[row] = -OFFSET * whole.sum()
-        pairs[row, :, 0] = pairs[row, :, 1] = whole.view(np.int16)
+        for pair, entries in enumerate(whole.view(np.int16)):
+            pairs[row, pair, 0] = pairs[row, pair, 1] = entries
     tiled = len(queries) - len(queries) % TILE
     for block in range(len(codes.blocks)):
         for row in range(0, tiled, TILE):

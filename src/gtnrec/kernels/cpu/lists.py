@@ -1,5 +1,6 @@
 """Exact top-k under the score form. Cheap upper bounds rule out nearly every item; the rest are scored."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy import ndarray
 
 from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.codes import TILE, Codes, encode, scan
-from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
+from gtnrec.kernels.cpu.runtime import bound, kernel, parallel_for, uniform_work
 from gtnrec.kernels.cpu.topk import add_product
 from gtnrec.kernels.cpu.tournament import FAN, OUT, key_of, lower, new_tournament, play, winner
 
@@ -21,13 +22,21 @@ class ItemSide:
     def __init__(self, item_vectors: ndarray, bias: ndarray, table: Rows) -> None:
         self.arrays, self.cost = (item_vectors, encode(item_vectors), bias, table), len(bias) // 8 + 1
 
-    def fill_lists(self, queries: Any, *rules_and_lists: Any) -> None:
-        """The arguments are those of `_best_items` from `queries` to `top`."""
-        arguments, count = (*self.arrays, queries, *rules_and_lists), len(queries.vectors)
-        if count == 1:  # sharing out the work would take a tenth of the time
-            _best_items(*arguments, 0, 1)
+    def fill_lists(self, best: ndarray, top: ndarray, queries: Any, *rules: Any) -> None:
+        """The `rules` are the arguments of `_best_items` from `is_open` to `caps`."""
+
+        def fill(first: int, end: int) -> None:
+            _best_items(*self.arrays, queries, *rules, best[first:end], top[first:end], first)
+
+        if len(best) == 1:  # sharing out the work would take a tenth of the time
+            fill(0, 1)
         else:
-            parallel_for(_best_items, uniform_work(count, self.cost), *arguments)
+            parallel_for(fill, uniform_work(len(best), self.cost))
+
+    def bound_to(self, queries: Any, *rules: Any) -> Callable[[ndarray, ndarray, int], None]:
+        """What fills new arrays `best` and `top` with the lists from a given row of the queries on."""
+        like = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32), 0
+        return bound(_best_items, (*self.arrays, queries, *rules), like)
 
 
 @kernel
@@ -44,13 +53,12 @@ def _best_items(
     best: ndarray,
     top: ndarray,
     first: int,
-    end: int,
 ) -> None:
-    """Fill the empty places of the lists.
+    """Fill the empty places of the lists, which are those of the queries from the row `first` on.
 
     Where `is_open` is false, only a query's row of `opened` lets an item in. If it is empty, all are open.
     """
-    items, own = len(bias), queries.own
+    items, own, end = len(bias), queries.own, first + len(best)
     products = np.empty((min(GROUP, end - first), len(codes.steps)), np.int16)
     steps, margins = np.empty(GROUP, np.float32), np.empty(GROUP, np.float32)
     rest, item_steps = np.empty(items, np.float32), codes.steps
@@ -76,7 +84,9 @@ def _best_items(
         for item in range(items):
             keys[item] = key_of((np.float32(product[item]) + margin) * step * item_steps[item] + rest[item])
         play(keys, starts)
-        _fill(queries.vectors[row], item_vectors, rest, keys, starts, caps, best[row], top[row])
+        _fill(
+            queries.vectors[row], item_vectors, rest, keys, starts, caps, best[row - first], top[row - first]
+        )
 
 
 @kernel

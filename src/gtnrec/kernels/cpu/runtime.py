@@ -9,7 +9,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,14 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+
+
+def bound(compiled: Any, fixed: Sequence[Any], like: Sequence[Any]) -> Callable[..., Any]:
+    """A kernel with its first arguments fixed. The rest must have just the types of `like`.
+
+    It does not look up the arguments' types at each call, which takes a fifth of a short kernel's time.
+    """
+    return partial(compiled.compile(tuple(map(numba.typeof, (*fixed, *like)))), *fixed)
 
 
 @cache
@@ -77,7 +85,9 @@ class _Notices(event.Listener):
 
 def partition(work: np.ndarray) -> list[tuple[int, int]]:
     """One range of rows a thread, of about equal work. `work[r]` is the work before row r."""
-    parts = int(np.clip(work[-1] // LEAST_WORK, 1, threads.count()))
+    if work[-1] < 2 * LEAST_WORK:
+        return [(0, len(work) - 1)]
+    parts = min(int(work[-1] // LEAST_WORK), threads.count())
     cuts = np.searchsorted(work, np.arange(1, parts) * int(work[-1]) // parts)
     return list(pairwise([0, *cuts.tolist(), len(work) - 1]))
 
