@@ -116,7 +116,7 @@ def _make_events(table: Table, values: dict[str, str], no_likes: list[str], firs
     numbers = "".join(f', {sql} AS "{name}"' for name, sql in values.items())
     is_negative = "units < 0" if "units" in values else "false"
     table.db.run(f"""
-        CREATE TABLE events AS
+        CREATE {"TABLE" if values else "VIEW"} events AS
         SELECT *, reason = 0 OR (reason >= {first_reason} AND {is_negative}) AS is_event
         FROM (SELECT user_id, item_id, position, {reason} AS reason {numbers} FROM judged)""")
 

@@ -50,7 +50,7 @@ def check_not_rounded(db: Database, name: str, type_: str) -> None:
     """A float holds whole numbers exactly only so far, and beyond that, different ids become one."""
     exact_below = 2**24 if type_ == "FLOAT" else 2**53
     is_float = "true" if type_ in ("FLOAT", "DOUBLE") else "ends_with(id, '.0')"
-    is_rounded = rf"""regexp_full_match(plain, '\d([.,]\d+)?e\+\d\d')
+    is_rounded = rf"""(contains(plain, 'e+') AND regexp_full_match(plain, '\d([.,]\d+)?e\+\d\d'))
                       OR ({is_float} AND abs(try_cast(id AS DOUBLE)) >= {exact_below})"""
     example, share = db.row(
         f"SELECT min(id), sum(rows) / (SELECT sum(rows) FROM uses) FROM uses WHERE {is_rounded}"

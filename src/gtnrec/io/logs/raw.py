@@ -38,6 +38,7 @@ def copy_raw(table: Table, choice: Choice, columns: Columns, earlier: Reading, i
     _copy_columns(table, roles, others)
     rows = db.row("SELECT count(*) FROM raw")[0]
     check_size(table.label, rows, MOST_ROWS, "rows")
+    db.expect(rows)
     if table.rows_to_check not in (None, rows):
         raise ParseError(f"The lines of {table.label} do not add up to its rows.")
 

@@ -13,6 +13,7 @@ from gtnrec.core.arguments import argument
 from gtnrec.core.errors import InputError
 from gtnrec.io.files import scratch_folder
 
+ROW_GROUP = 122_880  # the rows that DuckDB gives to one thread at a time
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -37,6 +38,11 @@ class Database:
     def row(self, sql: str) -> Any:
         """The first row of a query, or None."""
         return self.run(sql).fetchone()
+
+    def expect(self, rows: int) -> None:
+        """Say how large the tables are from here on. On small ones, further threads only cost time."""
+        if rows <= ROW_GROUP:
+            self.run("SET threads = 1")
 
 
 class Parsed(NamedTuple):
