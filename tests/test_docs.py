@@ -112,6 +112,6 @@ def test_the_api_reference_has_what_users_call_and_not_the_insides(tmp_path):
     page = (tmp_path / "gtnrec.html").read_text("utf-8")
     documented = set(re.findall(r'<(?:section|div) id="([\w.]+)"', page))
     assert {"fit", "audit", "Recommender.recommend", "Recommender.audience", "Recommender.items"} < documented
-    assert not {"Recommender.ranker", "Recommender.request", "Recommender.mapped"} & documented
+    assert not {"Recommender.ranker", "Recommender.requests", "Recommender.mapped"} & documented
     assert "<strong>event_weights</strong>" in page
     assert 'id="TrendFilter"' in (tmp_path / "gtnrec/nn.html").read_text("utf-8")

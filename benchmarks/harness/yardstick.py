@@ -3,7 +3,6 @@
 from implicit.als import AlternatingLeastSquares
 from scipy import sparse
 
-from benchmarks.harness.timing import median_seconds
 from gtnrec.core import threads
 
 
@@ -16,8 +15,3 @@ def fitted_als(matrix):
             sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape), show_progress=False
         )
     return als
-
-
-def als_seconds(data_set, repeats=1):
-    matrix = data_set.matrix()
-    return median_seconds(lambda: fitted_als(matrix), repeats)
