@@ -38,6 +38,7 @@ BENCHMARKS = {
     "rings": "trust.fraud:planted",
     "false-alarms": "trust.fraud:false_alarms",
     "noise": "trust.noise:noise",
+    "noisy-updates": "trust.noise:noisy_updates",
     "regret": "trust.noise:regret",
     "clipping": "trust.clipping:clipping",
     "stray-dates": "trust.defaults:stray_dates",

@@ -113,8 +113,8 @@ def test_compilation_is_told_of_and_happens_once(tmp_path):
     script = """
 import numpy as np
 from gtnrec.core.console import Console
-from gtnrec.kernels.cpu import pairs, runtime
-with runtime.compile_notices(Console()):
+from gtnrec.kernels.cpu import compiling, pairs
+with compiling.compile_notices(Console()):
     table = np.ones((2, 2), "f4")
     pairs.dots(table, np.zeros(1, int), table, np.ones(1, int))
 """

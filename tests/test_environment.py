@@ -56,15 +56,13 @@ def test_a_changed_helper_is_compiled_into_the_kernels_of_other_files(tmp_path):
     shutil.copytree(ROOT / "src/gtnrec", tmp_path / "gtnrec", ignore=shutil.ignore_patterns("__pycache__"))
     script = """
 import numpy as np
-from gtnrec.kernels.cpu.links import product_at
-from gtnrec.core.rows import Rows
-one = Rows.of_pairs(np.zeros(1), np.zeros(1, int), 1)
-print(product_at(one, one, one, 1).item())
+from gtnrec.kernels.cpu.links import largest_in_rows
+print(largest_in_rows(np.array([[1, 5]]), 1).item())
 """
-    assert python(script, cwd=tmp_path).stdout == "1.0\n"
+    assert python(script, cwd=tmp_path).stdout == "1\n"
     helper = tmp_path / "gtnrec/kernels/cpu/topk.py"
-    helper.write_text(helper.read_text().replace("+= weight * right", "+= 2 * weight * right"))
-    assert python(script, cwd=tmp_path).stdout == "2.0\n"
+    helper.write_text(helper.read_text().replace("best[filled] = column", "best[filled] = 2 * column"))
+    assert python(script, cwd=tmp_path).stdout == "2\n"
 
 
 @pytest.mark.skipif(

@@ -18,7 +18,7 @@ from gtnrec.kernels.graph import Graph
 from gtnrec.models import recipes
 from gtnrec.models.specs import MODELS
 from gtnrec.models.training.trainer import Task, Trainer
-from gtnrec.paper import datasets, experiments, probes, trials
+from gtnrec.paper import datasets, download, experiments, probes, trials
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def published(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=home)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         monkeypatch.setattr(
-            datasets, "SOURCES", {"lastfm": (f"http://127.0.0.1:{server.server_port}", hashes)}
+            download, "SOURCES", {"lastfm": (f"http://127.0.0.1:{server.server_port}", hashes)}
         )
         monkeypatch.setattr(datasets, "cache", lambda: tmp_path / "cache")
         monkeypatch.setenv("no_proxy", "127.0.0.1")

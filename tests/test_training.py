@@ -8,7 +8,7 @@ from torch.nn import functional
 import gtnrec
 from gtnrec.core import threads
 from gtnrec.kernels import reference
-from gtnrec.kernels.cpu.runtime import Buffers
+from gtnrec.kernels.cpu.buffers import Buffers
 from gtnrec.kernels.graph import Graph
 from gtnrec.models.draws import Draws
 from gtnrec.models.recipes import Training

@@ -9,6 +9,7 @@ from benchmarks.harness.models import fit, log_accuracy
 from gtnrec.auditing.rings import find_rings
 from gtnrec.auditing.run import audit_log
 from gtnrec.comparison.baselines import Baselines
+from gtnrec.core.interactions import SET_ASIDE_BELOW
 from gtnrec.evaluation.noise import KINDS, add_noise
 from gtnrec.fitting.compile import Built
 from gtnrec.io.logs.read import read_log
@@ -20,6 +21,7 @@ from gtnrec.signals.inputs import Inputs
 from gtnrec.state.model_state import FitSettings
 
 SHARE = 0.3
+LATE_SHARE, SLICES = 0.05, 8
 MODELS = {
     "default": {},
     "no_clean": {"clean": False},
@@ -56,6 +58,28 @@ def noise(given):
                 fitted = als(log) if model == "als" else fit(log, device=given.device, **MODELS[model])
                 row[model] = log_accuracy(fitted, test)["recall"]
             yield row
+
+
+def noisy_updates(given):
+    """A cleaned model takes in noisy pairs in one slice, and in small ones that a quick look judges."""
+    for data in given.data_sets("gowalla"):
+        (log, added), test = add_noise(data.log(), "uniform", SHARE), read_log(data.test)[0]
+        pairs = pd.DataFrame(
+            {"user_id": log.users.ids[log.edge_user], "item_id": log.items.ids[log.edge_item]}
+        )
+        late = np.random.default_rng(0).permutation(len(pairs))[: round(LATE_SHARE * len(pairs))]
+        stale = gtnrec.fit(pairs.drop(late), quiet=True)
+        for slices in (0, 1, SLICES):
+            model, row = stale, {"data": data.name, "slices": slices}
+            for part in np.array_split(late, slices) if slices else ():
+                model = gtnrec.update(model, pairs.iloc[part], quiet=True)
+            if slices:  # the model now has the whole log's pairs, in their order
+                is_aside = model.state.trust[late] < SET_ASIDE_BELOW
+                row |= {
+                    "added_aside": is_aside[added[late]].mean(),
+                    "real_aside": is_aside[~added[late]].mean(),
+                }
+            yield row | {"recall": log_accuracy(model, test)["recall"]}
 
 
 def regret(given):

@@ -10,23 +10,21 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from gtnrec.core.arguments import check_names, check_number, options
+from gtnrec.adapters.arrays import Found, are_same, checked_ids, liked_rows, rules_and_length, shaped
+from gtnrec.core.arguments import check_names, options
 from gtnrec.core.arrays import norms, unit
 from gtnrec.core.errors import InputError
 from gtnrec.core.history import History
 from gtnrec.core.rows import Rows
 from gtnrec.io import store
 from gtnrec.io.files import Access, scratch_folder
-from gtnrec.ranking.filters import NO_RULES, Rules
+from gtnrec.ranking.filters import NO_RULES
 from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.request import Request
-from gtnrec.ranking.scorer import Lists, Queries, Scorer
+from gtnrec.ranking.scorer import Queries, Scorer
 from gtnrec.recommender import Recommender
-from gtnrec.settings import LONGEST_LIST, FitArguments
+from gtnrec.settings import FitArguments
 
-Found = tuple[np.ndarray, np.ndarray]
-# implicit's score for an item that was filtered out, and is listed only to fill the array.
-FILTERED = np.finfo(np.float32).min
 _UNFITTED = "unfitted"  # the one array in the file of a model that has not been fitted
 _SOLVER_OPTIONS = (
     "regularization", "alpha", "learning_rate", "dtype", "use_native", "use_cg", "use_gpu",
@@ -93,22 +91,22 @@ class GTN:
         ranker, liked = self.model.ranker, None
         log, width = ranker.log, len(ranker.log.items)
         if filter_already_liked_items or recalculate_user:
-            liked = _rows(user_items, 1 if type(userid) is int else np.size(userid), width)
-        rules, N = _rules(width, items, filter_items, N)
+            liked = liked_rows(user_items, 1 if type(userid) is int else np.size(userid), width)
+        rules, N = rules_and_length(width, items, filter_items, N)
         if liked is not None and recalculate_user:
             baskets = self._baskets(liked)
             users = Ids.of_guests(len(baskets))
         else:
-            users, baskets = Ids.of_rows(log.users, _checked(userid, len(log.users))), None
+            users, baskets = Ids.of_rows(log.users, checked_ids(userid, len(log.users))), None
         # If the items that are filtered out are the stored ones, what they would gain need not be worked out.
         denied = liked if filter_already_liked_items else None
         hides_seen = denied is not None and (
-            _same(denied, log.edges.select(users.rows) if baskets is None else baskets.pairs)
+            are_same(denied, log.edges.select(users.rows) if baskets is None else baskets.pairs)
         )
         if not hides_seen:
             rules = rules._replace(denied=denied)
         lists = ranker.lists(Request(users, N, baskets, rules=rules, include_seen=not hides_seen))
-        return _shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
+        return shaped(lists, N, userid, rules if items is not None else NO_RULES, width)
 
     def recommend_all(
         self, user_items: Any, N: int = 10, users_items_offset: int = 0, **options: Any
@@ -128,7 +126,7 @@ class GTN:
     def recalculate_user(self, userid: Any, user_items: Any) -> np.ndarray:
         """The factors of a user with each row's items. They are not stored."""
         ranker = self.model.ranker
-        baskets = self._baskets(_rows(user_items, np.size(userid), len(ranker.log.items)))
+        baskets = self._baskets(liked_rows(user_items, np.size(userid), len(ranker.log.items)))
         factors = ranker.mix.user_side(ranker.signals, baskets).vectors
         return factors[0] if np.ndim(userid) == 0 else factors
 
@@ -235,7 +233,7 @@ class _Cosines:
 
     def nearest(self, ids: Any, length: int, only: Any, without: Any) -> Found:
         size = len(self.scorer.bias)
-        (rules, length), rows = _rules(size, only, without, length), _checked(ids, size)
+        (rules, length), rows = rules_and_length(size, only, without, length), checked_ids(ids, size)
         if rules is NO_RULES and len(rows) == 1:
             lists = self.of_one(rows.item(), length)
         else:
@@ -243,68 +241,10 @@ class _Cosines:
             lists = self.scorer.top_k(
                 Queries(self.scorer.item_vectors[rows], nothing, nothing), length, rules
             )
-        return _shaped(lists, length, ids, rules if only is not None else NO_RULES, size)
+        return shaped(lists, length, ids, rules if only is not None else NO_RULES, size)
 
 
 def _numbered(model: Recommender) -> Recommender:
     if not all(np.array_equal(ids.ids, np.arange(len(ids))) for ids in (model.log.users, model.log.items)):
         raise InputError("This model's ids are not row and column numbers. Use gtnrec's own calls.")
     return model
-
-
-def _checked(ids: Any, size: int) -> np.ndarray:
-    if type(ids) is int and 0 <= ids < size:  # the tests below would take a tenth of one list's time
-        return np.array([ids])
-    rows = np.ravel(ids)
-    if len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= size):
-        raise IndexError(f"Ids must be whole numbers from 0 to {size - 1}.")
-    return rows.astype(np.int64)
-
-
-def _rows(matrix: Any, rows: int, width: int) -> Rows:
-    if getattr(matrix, "format", None) != "csr":
-        raise InputError("user_items needs to be a CSR sparse matrix.")
-    if len(matrix.indptr) - 1 != rows:
-        raise InputError("user_items must contain 1 row for every user in userid.")
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    found = Rows.of(matrix)
-    return found if matrix.shape[-1] <= width else found.keep(found.column < width)
-
-
-def _same(given: Rows, own: Rows) -> bool:
-    return given.indptr.tobytes() == own.indptr.tobytes() and given.column.tobytes() == own.column.tobytes()
-
-
-def _rules(size: int, only: Any, without: Any, length: int) -> tuple[Rules, int]:
-    """The rules, and the length of the lists."""
-    check_number("N", length, 1, LONGEST_LIST)
-    if only is None and without is None:
-        return NO_RULES, length
-    open_ = np.full(size, only is None)
-    if only is not None:
-        open_[_checked(list(only), size)] = True
-        length = max(1, min(length, int(open_.sum())))
-    if without is not None:
-        open_[_checked(list(without), size)] = False
-    return Rules(open_), length
-
-
-def _shaped(lists: Lists, length: int, asked: Any, among: Rules, size: int) -> Found:
-    """Arrays of one width, as implicit gives: short lists end in filtered items, and past those in -1."""
-    items, scores = lists
-    if type(asked) is int and items.item(-1) >= 0:
-        return items[0], scores[0]
-    for row in (items[:, -1] < 0).nonzero()[0]:
-        listed = items[row][items[row] >= 0]
-        spare = np.setdiff1d(np.arange(size) if among.open is None else np.flatnonzero(among.open), listed)
-        spare = spare[: items.shape[1] - len(listed)]
-        items[row, len(listed) : len(listed) + len(spare)], scores[row, len(listed) :] = spare, FILTERED
-    if np.ndim(asked) == 0:
-        end = np.count_nonzero(items >= 0)
-        return items[0, :end], scores[0, :end]
-    if missing := length - items.shape[1]:  # implicit's evaluator reads N columns without checking
-        items = np.pad(items, ((0, 0), (0, missing)), constant_values=-1)
-        scores = np.pad(scores, ((0, 0), (0, missing)), constant_values=FILTERED)
-    return items, scores

@@ -19,7 +19,8 @@ from gtnrec.io.files.inputs import paths_of
 from gtnrec.io.logs.read import read_log
 from gtnrec.io.logs.reading import Reading
 from gtnrec.io.tables.headers import key
-from gtnrec.kernels.devices import choose_device, computing
+from gtnrec.kernels.computing import computing
+from gtnrec.kernels.devices import choose_device
 from gtnrec.models.recipes import SOFTMAX
 from gtnrec.models.specs import MODELS
 from gtnrec.models.training.trainer import Trainer

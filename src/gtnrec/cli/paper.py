@@ -18,7 +18,7 @@ def data(
 ) -> None:
     """Download one of the paper's data sets, and print its folder."""
     from gtnrec.core.console import Console
-    from gtnrec.paper.datasets import download
+    from gtnrec.paper.download import download
 
     print(download(name, output, Console(quiet)))
 

@@ -21,7 +21,7 @@ from gtnrec.fitting.fit import checked, fit_log
 from gtnrec.fitting.memory import check_fit_memory
 from gtnrec.io.files import Access
 from gtnrec.io.logs.read import read_log
-from gtnrec.kernels.devices import computing
+from gtnrec.kernels.computing import computing
 from gtnrec.ranking.scorer import Scorer
 from gtnrec.settings import AutoOptions, CompareArguments, FitOptions
 

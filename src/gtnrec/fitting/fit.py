@@ -20,7 +20,8 @@ from gtnrec.fitting.report import closing_lines
 from gtnrec.io.files import Access
 from gtnrec.io.logs.features import Features
 from gtnrec.io.logs.read import read_log
-from gtnrec.kernels.devices import choose_device, computing
+from gtnrec.kernels.computing import computing
+from gtnrec.kernels.devices import choose_device
 from gtnrec.models.specs import MODELS, names
 from gtnrec.models.training import cluster
 from gtnrec.models.training.checkpoints import discard

@@ -170,7 +170,7 @@ def _refreshed(
     from gtnrec.fitting.device import device_for
     from gtnrec.fitting.memory import check_update_memory
     from gtnrec.fitting.refresh import refresh
-    from gtnrec.kernels.devices import computing
+    from gtnrec.kernels.computing import computing
     from gtnrec.models.training.trainer import Trainer
 
     if not len(log):

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from gtnrec.kernels import reference
 from gtnrec.kernels.cpu import edges
+from gtnrec.kernels.cpu.buffers import Buffers
 from gtnrec.kernels.cpu.edges import INTENTS
-from gtnrec.kernels.cpu.runtime import Buffers, parallel_for
+from gtnrec.kernels.cpu.parallel import parallel_for
 from gtnrec.kernels.cpu.vector import WIDTH
 from gtnrec.kernels.graph import Graph
 

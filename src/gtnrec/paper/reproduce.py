@@ -10,7 +10,8 @@ from gtnrec.core.console import Console
 from gtnrec.core.errors import InputError
 from gtnrec.io.files import make_folder
 from gtnrec.io.write import write_table
-from gtnrec.kernels.devices import choose_device, computing
+from gtnrec.kernels.computing import computing
+from gtnrec.kernels.devices import choose_device
 from gtnrec.models.specs import MODELS, names
 from gtnrec.models.training.trainer import Trainer
 from gtnrec.paper import datasets

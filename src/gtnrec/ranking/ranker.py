@@ -104,7 +104,7 @@ class Ranker:
 
     def is_cold(self, request: Request) -> np.ndarray:
         """Whether nothing at all is known of each user, who then gets the fallback: (users,)."""
-        is_cold = self._is_cold[request.users.rows]
+        is_cold = self._is_cold.take(request.users.rows)
         return is_cold if request.baskets is None else is_cold & ~request.has_basket
 
     def history_of(self, request: Request) -> History:

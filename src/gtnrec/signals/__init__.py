@@ -1,5 +1,6 @@
 """The signals that a score is made of, one a file. `base.py` says what a signal provides."""
 
+from gtnrec.signals.age import Age
 from gtnrec.signals.base import Signal
 from gtnrec.signals.ease import Ease, PlainEase
 from gtnrec.signals.new_items import NewItems, NewText
@@ -12,7 +13,7 @@ from gtnrec.signals.rings import RingTastes
 from gtnrec.signals.text import Text
 from gtnrec.signals.together import Together, TogetherEase
 from gtnrec.signals.transitions import LaterSteps, NextStep
-from gtnrec.signals.trend import Age, Trend
+from gtnrec.signals.trend import Trend
 from gtnrec.signals.vectors import InnerProduct, Vectors
 
 _KINDS: tuple[type[Signal], ...] = (

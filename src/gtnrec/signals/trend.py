@@ -1,6 +1,6 @@
-"""How much more each item has been taken of late than over the whole log, and how new it is."""
+"""How much more each item has been taken of late than over the whole log."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,6 @@ TUNING_USERS = 8000
 HALF_LIVES = [2**power for power in range(1, 10)]  # in a log's span: the choices that are tried
 # Each term's half-life, as a multiple of the one that is chosen.
 PACES = {"trend": 1.0, "slow_trend": 4.0, "fast_trend": 0.25, "fastest_trend": 0.07}
-YOUTH = 1 / 256  # of a log's span: ages far below this are alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,30 +57,6 @@ class Trend(ItemSignal):
 
     def item_side(self) -> Terms:
         return dict(zip(PACES, self.values.T, strict=True))
-
-
-class Age(ItemSignal):
-    """The logarithm of the time since an item was first taken."""
-
-    name = "age"
-    needs_a_future = True
-
-    @classmethod
-    def tune(cls, inputs: Inputs, validation: Validation | None) -> Self | None:
-        if validation is None or validation.holdout.later is None or not inputs.history.duration:
-            return None
-        return cls(np.zeros(0)).rebuild(inputs)
-
-    def rebuild(self, inputs: Inputs) -> Self:
-        history, log = inputs.history, inputs.log
-        first_times = history.time[history.first_event[:-1]].clip(*history.span)
-        age = np.zeros(len(log.items))
-        np.maximum.at(age, log.edge_item, (history.now - first_times) / max(history.duration, 1))
-        # An item with no sales has no age that the weights were fitted on, so it counts as average.
-        return replace(self, values=centred(np.log(age + YOUTH), log.item_degree) * (log.item_degree > 0))
-
-    def reason(self, term: str) -> str:
-        return "trend"
 
 
 def _best_half_life(log: Interactions, taken: np.ndarray) -> float:

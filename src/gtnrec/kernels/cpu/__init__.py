@@ -1,1 +1,1 @@
-"""Numba kernels. Each is serial and releases the GIL; `runtime.parallel_for` runs it on every core."""
+"""Numba kernels. Each is serial and releases the GIL; `parallel_for` runs it on every core."""

@@ -11,7 +11,9 @@ from torch import Tensor
 from gtnrec.core import threads
 from gtnrec.kernels.backend import Target
 from gtnrec.kernels.cpu import vector as simd
-from gtnrec.kernels.cpu.runtime import LEAST_WORK, Buffers, kernel, parallel_for, uniform_work
+from gtnrec.kernels.cpu.buffers import Buffers
+from gtnrec.kernels.cpu.compiling import kernel
+from gtnrec.kernels.cpu.parallel import LEAST_WORK, parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import load, splat, store
 from gtnrec.kernels.graph import Graph
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from gtnrec.core.rows import Rows
-from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.kernels.cpu.compiling import kernel
 
 # These were chosen on planted rings, beside the blocks of ten real logs.
 LEAST_USERS, LEAST_ITEMS = 4, 3

@@ -14,7 +14,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import CACHE_LINE, kernel, parallel_for, uniform_work
+from gtnrec.kernels.cpu.buffers import CACHE_LINE
+from gtnrec.kernels.cpu.compiling import kernel
+from gtnrec.kernels.cpu.parallel import parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import lanes_of
 
 LANES = 32  # items in a block

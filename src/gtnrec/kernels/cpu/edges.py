@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.kernels.cpu.compiling import kernel
 from gtnrec.kernels.cpu.vector import WIDTH, fold, load, splat, store, tile
 
 INTENTS = 4

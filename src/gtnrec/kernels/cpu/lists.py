@@ -8,8 +8,9 @@ from numpy import ndarray
 
 from gtnrec.core.rows import Rows
 from gtnrec.kernels.cpu.codes import TILE, Codes, encode, scan
-from gtnrec.kernels.cpu.runtime import bound, kernel, parallel_for, uniform_work
-from gtnrec.kernels.cpu.topk import add_product
+from gtnrec.kernels.cpu.compiling import bound, kernel
+from gtnrec.kernels.cpu.links import add_product
+from gtnrec.kernels.cpu.parallel import parallel_for, uniform_work
 from gtnrec.kernels.cpu.tournament import FAN, OUT, key_of, lower, new_tournament, play, winner
 
 # Queries whose bounds are held at once. More would push those out of the cache.

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import kernel, parallel_for, uniform_work
+from gtnrec.kernels.cpu.compiling import kernel
+from gtnrec.kernels.cpu.parallel import parallel_for, uniform_work
 from gtnrec.kernels.cpu.vector import WIDTH, prefetch
 
 PAIRS_AHEAD = 4

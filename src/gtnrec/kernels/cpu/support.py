@@ -4,9 +4,9 @@ import numpy as np
 from numpy import ndarray
 
 from gtnrec.core.rows import Rows
-from gtnrec.kernels.cpu.links import clear_product, product_work
-from gtnrec.kernels.cpu.runtime import kernel, parallel_for
-from gtnrec.kernels.cpu.topk import add_product
+from gtnrec.kernels.cpu.compiling import kernel
+from gtnrec.kernels.cpu.links import add_product, clear_product, product_work
+from gtnrec.kernels.cpu.parallel import parallel_for
 
 
 def path_support(by_item: Rows, by_user: Rows, gain: ndarray) -> ndarray:

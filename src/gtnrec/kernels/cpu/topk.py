@@ -3,28 +3,10 @@
 import numpy as np
 from numpy import ndarray
 
-from gtnrec.core.rows import Rows
-from gtnrec.kernels.cpu.runtime import CACHE_LINE, kernel
-from gtnrec.kernels.cpu.vector import prefetch_entry
+from gtnrec.kernels.cpu.compiling import kernel
 
 # Scores are compared with the k-th best this many at a time, in vector registers.
 CHUNK = 64
-# The rows of a table lie far apart, so so many entries of each are fetched this many rows before their turn.
-FETCHED, ROWS_AHEAD = 256, 2
-
-
-@kernel
-def add_product(left: Rows, row: int, right: Rows, line: ndarray) -> None:
-    """`line += left[row] @ right`."""
-    for entry in range(left.indptr[row], left.indptr[row + 1]):
-        ahead = left.column[min(entry + ROWS_AHEAD, len(left.column) - 1)]
-        first = right.indptr[ahead]
-        for link in range(first, min(right.indptr[ahead + 1], first + FETCHED), CACHE_LINE // 4):
-            prefetch_entry(right.column, link)
-            prefetch_entry(right.value, link)
-        middle, weight = left.column[entry], left.value[entry]
-        for link in range(np.uint64(right.indptr[middle]), np.uint64(right.indptr[middle + 1])):
-            line[np.uint32(right.column[link])] += weight * right.value[link]
 
 
 @kernel

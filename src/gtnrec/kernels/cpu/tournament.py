@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import ndarray
 
-from gtnrec.kernels.cpu.runtime import kernel
+from gtnrec.kernels.cpu.compiling import kernel
 from gtnrec.kernels.cpu.vector import lanes_of
 
 FAN = np.uint64(32)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from gtnrec.kernels import reference
 from gtnrec.kernels.cpu import pairs
-from gtnrec.kernels.cpu.runtime import Buffers
+from gtnrec.kernels.cpu.buffers import Buffers
 
 # The users, and the logits, in one product with the negatives.
 USERS_AT_ONCE, LOGITS_AT_ONCE = 4096, 1 << 27

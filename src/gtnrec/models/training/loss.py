@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gtnrec.kernels.cpu.runtime import Buffers
+from gtnrec.kernels.cpu.buffers import Buffers
 from gtnrec.models.base import Model
 from gtnrec.models.gtn import Mf
 from gtnrec.models.training.contrast import ANCHORS, Contrast

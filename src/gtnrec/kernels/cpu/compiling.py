@@ -1,30 +1,21 @@
-"""Compiling kernels, sharing their rows among threads, and reusing their buffers."""
+"""Compiling kernels."""
 
 import hashlib
 import inspect
 import math
-import threading
 import time
-import weakref
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import event
 
-from gtnrec.core import threads
 from gtnrec.core.console import Console
 from gtnrec.core.rows import Rows
 
-# Waking a thread costs about as much as this many edges.
-LEAST_WORK = 40_000
-CACHE_LINE = 64
 NOTICE_SECONDS = 2
 
 
@@ -81,46 +72,3 @@ class _Notices(event.Listener):
 
     def on_end(self, ended: Any) -> None:
         pass
-
-
-def partition(work: np.ndarray) -> list[tuple[int, int]]:
-    """One range of rows a thread, of about equal work. `work[r]` is the work before row r."""
-    if work[-1] < 2 * LEAST_WORK:
-        return [(0, len(work) - 1)]
-    parts = min(int(work[-1] // LEAST_WORK), threads.count())
-    cuts = np.searchsorted(work, np.arange(1, parts) * int(work[-1]) // parts)
-    return list(pairwise([0, *cuts.tolist(), len(work) - 1]))
-
-
-def parallel_for(function: Callable[..., Any], work: np.ndarray, *arguments: Any) -> list[Any]:
-    """Call `function(*arguments, first row, end row)` on each thread's share."""
-    return threads.run(lambda rows: function(*arguments, *rows), partition(work))
-
-
-def uniform_work(rows: int, cost: int = 1) -> np.ndarray:
-    """The `work` of rows that each cost the same."""
-    return np.arange(rows + 1) * cost
-
-
-class Buffers:
-    """Aligned arrays whose memory is handed out again once nothing refers to it.
-
-    The page faults of a fresh table cost more than filtering it.
-    """
-
-    def __init__(self) -> None:
-        # No finalizer frees a lease: Python would swallow a Ctrl-C that arrived inside it.
-        self._leases: defaultdict[int, list[tuple[weakref.ref[np.ndarray], np.ndarray]]] = defaultdict(list)
-        self._lock = threading.Lock()
-
-    def empty(self, shape: Sequence[int], dtype: Any) -> np.ndarray:
-        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        with self._lock:
-            leases = self._leases[size]
-            ended = [number for number, (lease, _) in enumerate(leases) if lease() is None]
-            memory = leases.pop(ended[-1])[1] if ended else np.empty(size + CACHE_LINE, np.uint8)
-            start = -memory.ctypes.data % CACHE_LINE
-            # Going through a memoryview makes every later view keep `lease`, not `memory`, as its base.
-            lease = np.frombuffer(memory[start : start + size].data, dtype)
-            leases.append((weakref.ref(lease), memory))
-        return lease.reshape(shape)
