@@ -19,6 +19,8 @@ from logs import TINY, catalogue_of, shop_split
 from prometheus_client.parser import text_string_to_metric_families
 
 import gtnrec
+from gtnrec.serve.shared import Shared
+from gtnrec.serve.watch import Served, warm_up
 
 ODD = ["a/b", "x/recommendations", "50% off?#", "<script>", "é ü", "two\nlines", "007", "a%2Fb"]
 TRAIN = shop_split(100)[0]
@@ -310,6 +312,16 @@ def test_metrics_count_requests_by_route_and_hold_no_id(client, model):
     assert after["gtnrec_request_seconds_count", route] == before["gtnrec_request_seconds_count", route] + 2
     assert after["gtnrec_items",] == len(model.items)
     assert "secret-id" not in client.get("/metrics").text
+
+
+def test_a_worker_builds_no_table_of_its_own(path, model, tmp_path, monkeypatch):
+    expected = model.recommend(["007"]), model.recommend(basket=["007"]), model.similar(["007"])
+    warm_up(first := gtnrec.load(path, memory_map=False))
+    Shared(tmp_path).publish(Served(first, None, None, 1))
+    monkeypatch.delattr("gtnrec.kernels.cpu.lists.encode")
+    shared = Shared(tmp_path).served.model
+    found = shared.recommend(["007"]), shared.recommend(basket=["007"]), shared.similar(["007"])
+    assert all(table.equals(other) for table, other in zip(found, expected, strict=True))
 
 
 def test_workers_map_one_copy_take_turns_are_replaced_and_end_with_a_killed_server(path, model):

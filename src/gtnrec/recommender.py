@@ -5,7 +5,7 @@ What is marked @private is for the command, the server and the adapter. The API 
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -343,10 +343,6 @@ class Recommender:
             except KeyError as missing:
                 raise InputError(f"The model {path} lacks its {missing}. Fit it anew.") from None
         return cls(state, Access.of(path), {os.path.realpath(path): stored.header}, mapped=stored.mapped)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Without what it has cached, some of which is compiled code."""
-        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         users, items = self.log.shape

@@ -21,7 +21,7 @@ from gtnrec.io.files import Access, scratch_folder
 from gtnrec.ranking.filters import NO_RULES
 from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.request import Request
-from gtnrec.ranking.scorer import Queries, Scorer
+from gtnrec.ranking.scorer import OneAtATime, Queries, Scorer
 from gtnrec.recommender import Recommender
 from gtnrec.settings import FitArguments
 
@@ -220,16 +220,13 @@ class _Fitted:
     def items(self) -> _Cosines:
         return _Cosines(self.model.ranker.scorer.item_vectors)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Fitted, (self.model,)
-
 
 class _Cosines:
     def __init__(self, vectors: np.ndarray) -> None:
         if not vectors.shape[1]:
             raise NotImplementedError("This model has no vectors to compare.")
         self.scorer, nothing = Scorer.of_vectors(unit(vectors)), Rows.empty(len(vectors))
-        self.of_one = self.scorer.one_at_a_time(Queries(self.scorer.item_vectors, nothing, nothing), NO_RULES)
+        self.of_one = OneAtATime(self.scorer, Queries(self.scorer.item_vectors, nothing, nothing), NO_RULES)
 
     def nearest(self, ids: Any, length: int, only: Any, without: Any) -> Found:
         size = len(self.scorer.bias)

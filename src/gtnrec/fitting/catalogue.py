@@ -40,7 +40,9 @@ def with_catalogue(state: ModelState, catalogue: Catalogue, is_built_with_it: bo
     width = sum(signal.item_vectors.shape[1] for signal in state.signals if isinstance(signal, DenseSignal))
     needed = memory.LIBRARIES + len(items) * (BYTES_AN_ITEM + TABLES * 4 * width)
     memory.check_memory("catalogue", needed, "fewer items, or a model with fewer dimensions")
-    state = _with_items(replace(state, signals=tuple(without_new_items(state.signals))), items)
+    sold = tuple(without_new_items(state.signals))
+    keeps_users = len(items) == len(state.log.items) and len(sold) == len(state.signals)
+    state = _with_items(replace(state, signals=sold), items)
     log = _with_names(state.log, catalogue, old)
     inputs, signals = Inputs(log, log, state.history, catalogue=catalogue), list(state.signals)
     if not is_built_with_it:
@@ -52,6 +54,7 @@ def with_catalogue(state: ModelState, catalogue: Catalogue, is_built_with_it: bo
         return with_safe_weights(mix, state.signals, len(items), state.history) if is_new.any() else mix
 
     mix = completed(state.mix)
+    keeps_users &= not is_new.any()  # a user's side has no part of the table of text
     return replace(
         state,
         log=log,
@@ -59,7 +62,7 @@ def with_catalogue(state: ModelState, catalogue: Catalogue, is_built_with_it: bo
         signals=tuple(signals),
         mix=mix,
         next_mix=state.next_mix and completed(state.next_mix),
-        stored_users=every_user_side(mix, signals, state.history),
+        stored_users=state.stored_users if keeps_users else every_user_side(mix, signals, state.history),
     )
 
 

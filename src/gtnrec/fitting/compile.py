@@ -60,6 +60,7 @@ class Built:
 
 def every_user_side(mix: Mix, signals: Signals, history: History) -> UserSide:
     """A block at a time, so that a signal's working arrays stay small."""
+    mix, signals = mix.without_idle_terms(signals)
     blocks = (history.select(history.users[part]) for part in slices(len(history), USERS_AT_ONCE))
     sides = [mix.user_side(signals, block) for block in blocks]
     vectors = np.vstack([side.vectors for side in sides])

@@ -1,6 +1,6 @@
 """The one way from a request to lists: History → user sides → filters → exact top-k → variety."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from gtnrec.ranking.filters import Filter, Rules
 from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.mix import Mix, Signals, UserSide
 from gtnrec.ranking.request import Request
-from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
+from gtnrec.ranking.scorer import Lists, OneAtATime, Queries, Scorer, hiding
 from gtnrec.ranking.variety import item_directions, varied
 from gtnrec.signals.rings import unpushed
 from gtnrec.signals.trend import Trend, recent_users
@@ -167,11 +167,11 @@ class Ranker:
         return self.scorer if self.mix_for(request) is self.mix else self._next_scorer
 
     @cached_property
-    def _plain_list(self) -> Callable[[int, int], Lists]:
+    def _plain_list(self) -> OneAtATime:
         everyone = Request(Ids.of(self.log.users, None), 1)
         rejected = everyone.all_rules(self.rejections).denied or Rows.empty(len(everyone))
         queries = self.stored_users.with_own(hiding(rejected))
-        return self.scorer.one_at_a_time(queries, Rules(denied=self.history.pairs))
+        return OneAtATime(self.scorer, queries, Rules(denied=self.history.pairs))
 
     @cached_property
     def directions(self) -> np.ndarray:

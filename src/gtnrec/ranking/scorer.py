@@ -6,7 +6,7 @@ score(u, i) = ⟨p_u, q_i⟩ + Σ_j r_uj B_ji + b_i + a_ui
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -90,18 +90,6 @@ class Scorer:
             self._fill_lists(queries, *limits, *lists, 0)
         return lists
 
-    def one_at_a_time(self, queries: Queries, rules: Rules) -> Callable[[int, int], Lists]:
-        """What gives `top_k` of one row of the queries, for a row and a k, with the least overhead."""
-        fixed, items = (queries, *rules.spelled_out(len(queries.vectors)), NO_CAPS), len(self.bias)
-        fill = self._kernel.bound_to(*fixed) if self.compiled else partial(self._fill_lists, *fixed)
-
-        def top_k(row: int, k: int) -> Lists:
-            lists = Lists.blank(1, min(k, items))
-            fill(*lists, row)
-            return lists
-
-        return top_k
-
     def scores_at(self, queries: Queries, places: Rows) -> np.ndarray:
         """The score of each entry of `places`, which has a row of items for each query: (entries,)."""
         if not self.compiled:
@@ -147,6 +135,30 @@ class Scorer:
         scores += np.bincount(links.column, links.value * weights.value[links.owners()], len(scores))
         scores[own.column] += own.value
         return scores
+
+
+class OneAtATime:
+    """`Scorer.top_k` for one row of queries that are known in advance, with the least overhead."""
+
+    def __init__(self, scorer: Scorer, queries: Queries, rules: Rules) -> None:
+        self.scorer, self._fixed = scorer, (queries, *rules.spelled_out(len(queries.vectors)), NO_CAPS)
+
+    def __call__(self, row: int, k: int) -> Lists:
+        lists = Lists.blank(1, min(k, len(self.scorer.bias)))
+        self._fill_lists(*lists, row)
+        return lists
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"scorer": self.scorer, "_fixed": self._fixed}  # compiled code cannot be pickled
+
+    @cached_property
+    def _fill_lists(self) -> Callable[[np.ndarray, np.ndarray, int], None]:
+        scorer = self.scorer
+        return (
+            scorer._kernel.bound_to(*self._fixed)
+            if scorer.compiled
+            else partial(scorer._fill_lists, *self._fixed)
+        )
 
 
 def _fill(best: np.ndarray, top: np.ndarray, scores: np.ndarray, caps: Caps) -> None:

@@ -1,6 +1,5 @@
 """The items most like each item, or most often taken with it, with those that still sell first."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +13,7 @@ from gtnrec.ranking.filters import Caps, Rules
 from gtnrec.ranking.ids import Ids
 from gtnrec.ranking.ranker import Ranker
 from gtnrec.ranking.request import Request
-from gtnrec.ranking.scorer import Lists, Queries, Scorer, hiding
+from gtnrec.ranking.scorer import Lists, OneAtATime, Queries, Scorer, hiding
 from gtnrec.signals.base import DenseSignal, SparseSignal
 
 # An item is dormant if no one took it in so many days, nor in so large a share of the log's newest events.
@@ -84,12 +83,12 @@ class Neighbours:
             lists.items[unrelated], lists.scores[unrelated] = -1, -np.inf
 
     @cached_property
-    def _plain_list(self) -> Callable[[int, int], Lists]:
+    def _plain_list(self) -> OneAtATime:
         vectors = self.scorer.item_vectors
         queries = Queries(
             vectors, self.links or Rows.empty(len(vectors)), hiding(_itself(np.arange(len(vectors))))
         )
-        return self.scorer.one_at_a_time(queries, Rules(self._candidates[0]))
+        return OneAtATime(self.scorer, queries, Rules(self._candidates[0]))
 
     @cached_property
     def _comparable(self) -> np.ndarray:

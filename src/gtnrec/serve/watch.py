@@ -188,6 +188,7 @@ def _ready_model(path: Path) -> Recommender:
 def warm_up(model: Recommender) -> None:
     """Whatever is built at first use is built here, so that no request waits for it."""
     user, item = model.log.users.ids[:1], model.log.items.ids[:1]
+    model.recommend(user, 1)
     model.recommend(user, 1, basket=item, include_seen=True)
     model.recommend([*user, None], 1, where="item_id!=", variety=0.5)
     model.rank({user[0]: item})
