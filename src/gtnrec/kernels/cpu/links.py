@@ -12,6 +12,7 @@ from gtnrec.kernels.cpu.vector import prefetch_entry
 
 # The rows of a table lie far apart, so so many entries of each are fetched this many rows before their turn.
 FETCHED, ROWS_AHEAD = 256, 2
+SIZE_BITS = 0x7FFFFFFF  # of a float32
 
 
 def largest_of_product(left: Rows, right: Rows, count: int, rows: ndarray | None = None) -> Rows:
@@ -28,8 +29,8 @@ def largest_of_product(left: Rows, right: Rows, count: int, rows: ndarray | None
 
 def largest_in_rows(matrix: ndarray, count: int) -> ndarray:
     """The ascending columns of each row's `count` entries that are largest in size: (rows, count)."""
-    best, sizes = np.empty((len(matrix), count), np.int32), np.abs(matrix, dtype=np.float32, order="C")
-    parallel_for(_largest_in_rows, uniform_work(len(matrix), matrix.shape[1] // 8), sizes, best)
+    best, matrix = np.empty((len(matrix), count), np.int32), np.ascontiguousarray(matrix, np.float32)
+    parallel_for(_largest_in_rows, uniform_work(len(matrix), matrix.shape[1] // 8), matrix, best)
     return best
 
 
@@ -92,9 +93,26 @@ def _largest_of_product(
 
 
 @kernel
-def _largest_in_rows(sizes: ndarray, best: ndarray, first: int, end: int) -> None:
+def _largest_in_rows(matrix: ndarray, best: ndarray, first: int, end: int) -> None:
+    """The columns are dealt into as many groups as are kept. What is below every group's largest is out."""
+    width, count = matrix.shape[1], best.shape[1]
+    peaks = np.empty(count, np.int32)
+    columns, sizes = np.empty(width + 1, np.int32), np.empty(width + 1, np.int32)
     for row in range(first, end):
-        select_unsorted(sizes[row], best[row])
+        bits, found = matrix[row].view(np.int32), np.uint64(0)  # without its sign, in the order of the sizes
+        peaks[:] = 0
+        for start in range(0, width - count + 1, count):
+            hand = bits[start : start + count]
+            for group in range(count):
+                peaks[group] = max(peaks[group], np.int32(hand[group] & SIZE_BITS))
+        floor = peaks.min()
+        for column in range(width):
+            size = np.int32(bits[column] & SIZE_BITS)
+            columns[found], sizes[found] = column, size
+            found += np.uint64(size >= floor)
+        select_unsorted(sizes[:found].view(np.float32), best[row])
+        for slot in range(min(np.int64(found), count)):
+            best[row, slot] = columns[best[row, slot]]
 
 
 @kernel
