@@ -57,12 +57,12 @@ def test_a_changed_helper_is_compiled_into_the_kernels_of_other_files(tmp_path):
     script = """
 import numpy as np
 from gtnrec.kernels.cpu.links import largest_in_rows
-print(largest_in_rows(np.array([[1, 5]]), 1).item())
+print(largest_in_rows(np.array([[1, 5, 2, 7]]), 2))
 """
-    assert python(script, cwd=tmp_path).stdout == "1\n"
+    assert python(script, cwd=tmp_path).stdout == "[[1 3]]\n"
     helper = tmp_path / "gtnrec/kernels/cpu/topk.py"
-    helper.write_text(helper.read_text().replace("best[filled] = column", "best[filled] = 2 * column"))
-    assert python(script, cwd=tmp_path).stdout == "2\n"
+    helper.write_text(helper.read_text().replace("best[filled] = column", "best[filled] = column // 2"))
+    assert python(script, cwd=tmp_path).stdout == "[[1 2]]\n"
 
 
 @pytest.mark.skipif(
