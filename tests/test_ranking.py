@@ -108,6 +108,22 @@ def test_changing_a_table_changes_no_later_one(model):
     assert before.columns.name is None and before["item_id"][0] != "y"
 
 
+@pytest.mark.parametrize("method", ["recommend_blocks", "similar_blocks"])
+@pytest.mark.parametrize("taken", [0, 1])
+def test_no_block_is_read_from_a_file_that_was_overwritten(model, tmp_path, monkeypatch, method, taken):
+    monkeypatch.setattr(ranker, "BLOCK_RESULTS", 64)
+    model.save(path := tmp_path / "m.gtn")
+    blocks = getattr(gtnrec.load(path), method)()
+    for _ in range(taken):
+        next(blocks)
+    with path.open("ab") as file:
+        file.write(b"x")
+    with path.open("r+b") as file:
+        file.write(bytes(8))
+    with pytest.raises(gtnrec.InputError, match="was overwritten"):
+        next(blocks)
+
+
 def test_chosen_users_come_back_once_each_in_the_order_asked(model):
     assert model.recommend(["C0009", "C0002", "C0009"], k=1)["user_id"].tolist() == ["C0009", "C0002"]
     assert model.recommend("C0009", k=2)["user_id"].tolist() == ["C0009"] * 2

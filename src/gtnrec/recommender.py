@@ -123,7 +123,7 @@ class Recommender:
         self, users: Iterable[Any] | None = None, k: int = 10, **keywords: Any
     ) -> Iterator[pd.DataFrame]:
         """The rows of `recommend`, which takes the same arguments, in tables of bounded size."""
-        return self.answer(self.requests.for_users(users, k, **keywords))
+        return self._while_file_is_whole(self.answer(self.requests.for_users(users, k, **keywords)))
 
     def similar(
         self,
@@ -152,7 +152,8 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, which takes the same arguments, in tables of bounded size."""
         check_names(keywords, ["allow", "deny", "where", "max_per", "variety"])
-        return self._similar_to(self.requests.for_similar(items, k, **keywords), together)
+        request = self.requests.for_similar(items, k, **keywords)
+        return self._while_file_is_whole(self._similar_to(request, together))
 
     def rank(
         self,
@@ -418,6 +419,13 @@ class Recommender:
         neighbours = self.neighbours(together)
         for _, block in neighbours.ranker.blocks(request):
             yield self._frames.of_lists("target_item_id", block.users, neighbours.lists(block))
+
+    def _while_file_is_whole(self, blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        """Each block is made only when the caller asks for it, which may be long after the request."""
+        self._check_file()
+        for block in blocks:
+            yield block
+            self._check_file()
 
     def _check_file(self) -> None:
         if self.mapped is not None:

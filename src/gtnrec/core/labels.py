@@ -11,13 +11,12 @@ FEW = 200
 
 
 class Labels:
-    def __init__(self, values: np.ndarray, dtype: type | None = None) -> None:
-        """Without a `dtype`, pandas chooses the one that suits the values."""
-        self.values, self._dtype = values, dtype
+    def __init__(self, labels: np.ndarray | pd.Index) -> None:
+        self.values, self._given = np.asarray(labels), labels
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(self.values, self._dtype)
+        return self._given if isinstance(self._given, pd.Index) else pd.Index(self._given)
 
     def column(self, rows: np.ndarray) -> Any:
         """The labels of some rows, as a NumPy array or as one of pandas' own kind."""

@@ -32,15 +32,12 @@ class Ids(NamedTuple):
         known = vocabulary.ids[rows].tolist()
         shown = [id_ if row < 0 else own for id_, own, row in zip(given, known, rows, strict=True)]
         has_guest = any(id_ is None for id_ in given)  # beside which pandas would turn integers to floats
-        labels = np.fromiter(shown, object) if has_guest else pd.Index(shown).to_numpy()
-        return Ids(rows, Labels(labels, object if has_guest else None), np.arange(len(rows)))
+        return Ids(rows, Labels(pd.Index(shown, object if has_guest else None)), np.arange(len(rows)))
 
     @staticmethod
     def of_column(vocabulary: Vocabulary, ids: Sequence[Any]) -> tuple[Ids, np.ndarray]:
         """The distinct ones among ids that may repeat, and the place of each id among those."""
         distinct = Ids.of(vocabulary, ids)
-        if len(distinct.rows) in (1, len(ids)):
-            return distinct, np.arange(len(ids)) % max(len(distinct.rows), 1)
         place = {id_: n for n, id_ in enumerate(dict.fromkeys(ids))}
         return distinct, np.array([place[id_] for id_ in ids], np.int64)
 
@@ -59,4 +56,4 @@ class Ids(NamedTuple):
         return self.labels.values.take(self.places).tolist()
 
 
-_GUEST = Labels(np.array([None]), object)
+_GUEST = Labels(pd.Index([None], object))

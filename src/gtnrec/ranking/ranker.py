@@ -83,9 +83,8 @@ class Ranker:
         is_open = request.all_rules(self.rejections).leaves(candidates) & (candidates.column >= 0)
         places, known = np.flatnonzero(is_open), candidates.keep(is_open)
         if request.baskets is None and not self._has_any(request.users.rows, known):
-            request = replace(
-                request, include_seen=False, only_seen=False
-            )  # which saves working out the term a
+            # This saves working out the term a.
+            request = replace(request, include_seen=False, only_seen=False)
         for rows, scorer, queries in self._parts(request):
             scores[places[known.entries(rows)[1]]] = scorer.scores_at(queries, known.select(rows))
         return scores
